@@ -1,0 +1,38 @@
+"""The record types that every label format is read into."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+ANY_CLASS = -1  # the label of a region that is ignored for every class
+
+
+@dataclass(slots=True)
+class ImageRecord:
+    """One image. Sizes and boxes are in pixels of the upright image, after EXIF rotation."""
+
+    path: str
+    name: str  # relative to the image folder, with forward slashes
+    width: int
+    height: int
+    boxes: np.ndarray  # (N, 4) float64: x1, y1, x2, y2
+    labels: np.ndarray  # (N,) int64: an index into LabelSet.classes, or ANY_CLASS
+    crowd: np.ndarray  # (N,) bool: a region to ignore, not an object
+
+
+@dataclass(slots=True)
+class LabelSet:
+    """The images of one set, with their boxes."""
+
+    format: str
+    classes: list[str]
+    images: list[ImageRecord]
+
+
+@dataclass(slots=True)
+class Detections:
+    """What a detector found in one image, in pixels of the upright image."""
+
+    boxes: np.ndarray  # (N, 4): x1, y1, x2, y2
+    scores: np.ndarray  # (N,)
+    labels: np.ndarray  # (N,) an index into the class list that goes with them
