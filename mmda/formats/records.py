@@ -1,6 +1,6 @@
 """The record types that every label format is read into."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -18,6 +18,7 @@ class ImageRecord:
     boxes: np.ndarray  # (N, 4) float64: x1, y1, x2, y2
     labels: np.ndarray  # (N,) int64: an index into LabelSet.classes, or ANY_CLASS
     crowd: np.ndarray  # (N,) bool: a region to ignore, not an object
+    id: str | None = None  # a COCO file's image id, which a plain results list refers to
 
 
 @dataclass(slots=True)
@@ -27,6 +28,10 @@ class LabelSet:
     format: str
     classes: list[str]
     images: list[ImageRecord]
+    changes: dict[str, int] = field(default_factory=dict)  # what reading changed, and how often
+    path: str = ""  # the file or folder that was read
+    split: str = ""  # empty when the set has no splits
+    category_ids: dict[str, str] = field(default_factory=dict)  # a COCO file's id -> class name
 
 
 @dataclass(slots=True)

@@ -1,0 +1,26 @@
+"""Label formats and images, read into one record type. Nothing here imports torch."""
+
+from mmda.formats.classes import count_boxes, match_classes
+from mmda.formats.detect import READERS
+from mmda.formats.images import load_image
+from mmda.formats.overlap import shared_photos
+from mmda.formats.predictions import write_predictions
+from mmda.formats.read import read_images, read_labels
+from mmda.formats.records import ANY_CLASS, Detections, ImageRecord, LabelSet
+
+FORMATS = tuple(READERS)
+
+__all__ = [
+    "ANY_CLASS",
+    "FORMATS",
+    "Detections",
+    "ImageRecord",
+    "LabelSet",
+    "count_boxes",
+    "load_image",
+    "match_classes",
+    "read_images",
+    "read_labels",
+    "shared_photos",
+    "write_predictions",
+]

@@ -1,0 +1,104 @@
+"""Renaming, choosing and matching classes, always by name."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from difflib import get_close_matches
+
+import numpy as np
+
+from mmda.errors import InputError
+from mmda.formats.problems import FileError, listed
+from mmda.formats.records import ANY_CLASS, ImageRecord, LabelSet
+
+_DROP = -2
+# Used only to refuse a likely mismatch. Nothing is renamed unless the user says so.
+_SYNONYMS = (
+    {"motorbike", "motorcycle", "motor"},
+    {"bike", "bicycle"},
+    {"person", "pedestrian", "people", "human"},
+    {"rider", "cyclist"},
+    {"aeroplane", "airplane", "plane"},
+    {"truck", "lorry"},
+    {"sofa", "couch"},
+    {"tv", "tvmonitor"},
+)
+
+
+def count_boxes(labels: LabelSet) -> dict[str, int]:
+    """Objects a class. Regions to ignore are not counted."""
+    found = np.concatenate([np.empty(0, np.int64), *(image.labels[~image.crowd] for image in labels.images)])
+    return dict(zip(labels.classes, np.bincount(found, minlength=len(labels.classes)).tolist(), strict=True))
+
+
+def rename_classes(labels: LabelSet, aliases: Mapping[str, str]) -> LabelSet:
+    """Apply {old: new}, which may merge classes. An old name that this set lacks is for another set."""
+    names = [aliases.get(name, name) for name in labels.classes]
+    ids = {key: aliases.get(name, name) for key, name in labels.category_ids.items()}
+    return replace(_reindex(labels, names, list(dict.fromkeys(names))), category_ids=ids)
+
+
+def select_classes(labels: LabelSet, classes: Sequence[str], *, declared: bool) -> LabelSet:
+    """Keep exactly these classes. Where the format declares none, one may simply have no boxes here."""
+    if not classes or len(set(classes)) != len(classes):
+        raise InputError(f"List each class once, and at least one; got: {listed(classes)}")
+    unknown = [name for name in classes if name not in labels.classes]
+    others = [name for name in labels.classes if name not in classes]
+    if not declared and not (others and len(unknown) == len(classes)):
+        unknown = [name for name in unknown if _resembles(name, others)]
+    if unknown:
+        raise FileError(
+            labels.path,
+            f"has no class {listed(unknown)}.\n  Its classes: {listed(labels.classes)}\n"
+            f"  Asked for:   {listed(classes)}\nCorrect the list, or rename a class with --alias OLD=NEW.",
+        )
+    return _reindex(labels, labels.classes, classes)
+
+
+def match_classes(labels: LabelSet, classes: Sequence[str], *, drop_others: bool = False) -> LabelSet:
+    """Re-index a scored set to a model's classes.
+
+    Boxes of other classes are dropped and counted, unless a naming mismatch could explain them: the set
+    lacks one of the model's classes, or the names are alike. `drop_others` says that the user chose the
+    classes; then only a name that is like a class without boxes is refused.
+    """
+    counts = count_boxes(labels)
+    extra = [name for name, count in counts.items() if count and name not in classes]
+    if drop_others:
+        without_boxes = [name for name in classes if not counts.get(name)]
+        unrelated = not set(classes) & set(counts)
+        extra = [name for name in extra if unrelated or _resembles(name, without_boxes)]
+    elif all(name in counts for name in classes):
+        extra = [name for name in extra if _resembles(name, classes)]
+    if extra:
+        raise FileError(
+            labels.path,
+            f"has boxes of {listed(extra)}, which the model does not know.\n"
+            f"  The labels' classes: {listed(labels.classes)}\n  The model's classes: {listed(classes)}\n"
+            "Rename a class with --alias OLD=NEW, or list the classes to keep with --classes.",
+        )
+    return _reindex(labels, labels.classes, classes)
+
+
+def _resembles(name: str, others: Sequence[str]) -> bool:
+    name, lowered = name.casefold(), [other.casefold() for other in others]
+    synonym = any(name in group and group.intersection(lowered) for group in _SYNONYMS)
+    return synonym or bool(get_close_matches(name, lowered, n=1, cutoff=0.8))
+
+
+def _reindex(labels: LabelSet, names: Sequence[str], classes: Sequence[str]) -> LabelSet:
+    """`names` gives each present class its name in `classes`; one that is not there is dropped."""
+    if list(names) == list(classes):
+        return replace(labels, classes=list(classes))
+    index = {name: i for i, name in enumerate(classes)}
+    table = np.array([*(index.get(name, _DROP) for name in names), ANY_CLASS])  # table[ANY_CLASS] is itself
+    images, dropped = [], 0
+    for old in labels.images:
+        new = table[old.labels]
+        keep = new != _DROP
+        dropped += len(new) - int(np.count_nonzero(keep))
+        boxes, crowd = old.boxes[keep], old.crowd[keep]
+        images.append(ImageRecord(old.path, old.name, old.width, old.height, boxes, new[keep], crowd, old.id))
+    changes = dict(labels.changes)
+    if dropped:
+        changes["dropped_other_class"] = changes.get("dropped_other_class", 0) + dropped
+    return replace(labels, classes=list(classes), images=images, changes=changes)

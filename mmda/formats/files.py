@@ -1,0 +1,87 @@
+"""Reading, listing and writing files, within the limits."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+
+from mmda.formats import limits
+from mmda.formats.problems import FileError
+
+StrPath = str | os.PathLike[str]
+
+IMAGE_SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm", ".avif")
+_LITTER = (".", "__MACOSX", "@eaDir")  # hidden files, and what macOS archives and Synology drives add
+
+
+def absolute(path: StrPath) -> Path:
+    """An absolute path that keeps its symbolic links, as a label folder's neighbours are found by name."""
+    return Path(os.path.abspath(os.path.expanduser(path)))
+
+
+def is_image(name: str) -> bool:
+    return name.lower().endswith(IMAGE_SUFFIXES)
+
+
+def read_bytes(path: StrPath, limit: int) -> bytes:
+    try:
+        with open(path, "rb", buffering=0) as file:
+            if os.fstat(file.fileno()).st_size > limit:
+                raise FileError(path, f"is larger than the limit of {limit // limits.MB} MB")
+            return file.read()
+    except OSError as error:
+        raise FileError(path, f"cannot be read: {error.strerror}") from None
+
+
+def read_text(path: StrPath, limit: int) -> str:
+    data = read_bytes(path, limit)
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise FileError(path, "is not UTF-8 text; save it as UTF-8", line) from None
+
+
+def read_lines(path: StrPath, limit: int) -> list[tuple[int, str]]:
+    """The numbered lines of a text file, stripped, without blank lines and # comments."""
+    lines = enumerate(map(str.strip, read_text(path, limit).splitlines()), 1)
+    return [(number, line) for number, line in lines if line and line[0] != "#"]
+
+
+def scan(folder: StrPath) -> list[os.DirEntry[str]]:
+    """A folder's visible entries, sorted by name."""
+    try:
+        with os.scandir(folder) as entries:
+            return sorted((e for e in entries if not e.name.startswith(_LITTER)), key=lambda e: e.name)
+    except OSError as error:
+        raise FileError(folder, f"cannot be listed: {error.strerror}") from None
+
+
+def walk(folder: StrPath) -> list[str]:
+    """The visible files below a folder, relative to it. A folder that several links reach is listed once."""
+    seen: set[str] = set()
+
+    def below(current: StrPath, prefix: str, depth: int) -> Iterator[str]:
+        if (real := os.path.realpath(current)) in seen:
+            return
+        seen.add(real)
+        if depth > limits.FOLDER_DEPTH:
+            raise FileError(current, f"is nested deeper than the limit of {limits.FOLDER_DEPTH} folders")
+        for entry in scan(current):
+            if entry.is_dir():
+                yield from below(entry.path, f"{prefix}{entry.name}/", depth + 1)
+            elif entry.is_file() or not os.path.exists(entry.path):  # a broken link is reported; a pipe hangs
+                yield prefix + entry.name
+
+    return list(below(folder, "", 0))
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """Readers see the old file or the whole new one."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
+    try:
+        partial.write_bytes(data)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

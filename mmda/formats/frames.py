@@ -1,0 +1,50 @@
+"""Each image's upright size, and whether its labels were drawn before or after EXIF rotation."""
+
+from typing import NamedTuple
+
+from mmda.formats.draft import Draft
+from mmda.formats.images import Header, read_header
+from mmda.formats.problems import FileError, Problems
+from mmda.formats.progress import progress
+
+
+class Frame(NamedTuple):
+    width: int
+    height: int
+    turn: int = 1  # the orientation that the labels still need
+
+
+def measure(draft: Draft, paths: list[str], problems: Problems) -> list[Frame | None]:
+    """One frame an entry, or None where its size cannot be known."""
+    frames: list[Frame | None] = []
+    unclear: list[tuple[int, Header]] = []
+    on_stored: set[bool] = set()
+    for entry, path in zip(draft.entries, progress(paths, "Reading image sizes"), strict=True):
+        frames.append(Frame(*entry.size) if entry.size else None)
+        if not path:
+            continue
+        try:
+            header = read_header(path)
+        except FileError as error:
+            problems.error(error.file, error.reason)
+            continue
+        frames[-1] = Frame(*header.upright)
+        if entry.size not in (None, header.stored, header.upright):
+            stated, real = ("{}x{}".format(*size) for size in (entry.size or (), header.upright))
+            draft.image_error(problems, entry, f"the labels are for a {stated} image, but {path} is {real}")
+        elif header.orientation != 1:
+            if entry.size is None or header.stored == header.upright:
+                unclear.append((len(frames) - 1, header))
+                continue
+            on_stored.add(entry.size == header.stored)
+            if entry.size == header.stored:
+                frames[-1] = Frame(*header.upright, header.orientation)
+    # A half turn or a square leaves the size as it is, so go by how the set's other images were labelled.
+    stored = on_stored == {True}
+    for index, header in unclear:
+        frames[index] = Frame(*header.upright, header.orientation if stored else 1)
+        if draft.names and len(on_stored) != 1:
+            problems.warn(
+                paths[index], "has an EXIF rotation; its labels are taken to be on the upright image"
+            )
+    return frames

@@ -1,0 +1,102 @@
+"""Finding the image file of each entry."""
+
+import os
+from collections import defaultdict
+from functools import cached_property
+from pathlib import Path
+
+from mmda.formats.draft import Draft, Entry, Folders
+from mmda.formats.files import is_image, scan, walk
+from mmda.formats.names import NameIndex
+from mmda.formats.problems import FileError, Problems, listed
+
+
+class ImageFolder:
+    """Looks at the exact path first, then at the folder's own files, and only then below it."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.prefix = os.path.join(path, "")
+
+    @cached_property
+    def own_files(self) -> list[str]:
+        return [entry.name for entry in scan(self.path) if is_image(entry.name)]
+
+    @cached_property
+    def _own(self) -> NameIndex:
+        return NameIndex(self.own_files)
+
+    @cached_property
+    def _below(self) -> NameIndex:
+        return NameIndex(filter(is_image, walk(self.path)))
+
+    def find_near(self, name: str) -> list[str]:
+        name = name.replace("\\", "/")
+        if is_image(name) and os.path.isfile(self.prefix + name):
+            return [os.path.normpath(name).replace(os.sep, "/").lstrip("/")]
+        return self._own.find(name)
+
+    def find(self, entry: Entry) -> list[str]:
+        names = [entry.name, *filter(None, [entry.other_name])]
+        for name in names:
+            if found := self.find_near(name) or self._below.find(name):
+                return found
+        return []
+
+
+def locate(draft: Draft, images: Path | None, problems: Problems, *, required: bool) -> list[tuple[str, str]]:
+    """Each entry's path, empty if it has no file, and its name. Adds background images to the draft."""
+    if images is not None and not images.is_dir():
+        raise FileError(images, "is not a folder")
+    groups = defaultdict(list)
+    for index, entry in enumerate(draft.entries):
+        groups[id(entry.folders)].append(index)
+    known: dict[Path, ImageFolder] = {}
+    used: dict[Path, ImageFolder] = {}
+    owners: dict[str, int] = {}
+    for members in groups.values():
+        entries = [draft.entries[index] for index in members]
+        folder = known.setdefault(images, ImageFolder(images)) if images else _likeliest(entries, known)
+        if folder is None:
+            if required or not all(entry.size for entry in entries):
+                reason = f"its images, such as '{entries[0].name}', are not nearby; name their folder"
+                error = draft.no_images or FileError(entries[0].file, f"{reason} (--images, --source-images)")
+                problems.error(error.file, error.reason)
+            continue
+        used[folder.path] = folder
+        for index, entry in zip(members, entries, strict=True):
+            found = folder.find(entry)
+            if len(found) > 1:
+                draft.image_error(problems, entry, f"'{entry.name}' could be any of: {listed(found)}")
+            elif not found:
+                if required or not entry.size:
+                    draft.image_error(problems, entry, f"image '{entry.name}' is not in {folder.path}")
+            elif (first := owners.setdefault(folder.prefix + found[0], index)) != index:
+                other = draft.entries[first]
+                reason = f"image {found[0]} is labelled twice: also as '{other.name}' in {other.file}"
+                draft.image_error(problems, entry, reason)
+    if draft.backgrounds:
+        for path in (folder.prefix + name for folder in used.values() for name in folder.own_files):
+            if path not in owners:
+                owners[path] = draft.add_image(Entry(path, path, ()))
+    places = [("", entry.name.replace("\\", "/")) for entry in draft.entries]
+    root = os.path.join(os.path.commonpath(list(used)), "") if used else ""
+    for path, index in owners.items():
+        places[index] = path, path.removeprefix(root).replace(os.sep, "/")
+    return places
+
+
+def _likeliest(entries: list[Entry], known: dict[Path, ImageFolder]) -> ImageFolder | None:
+    """The first of the likely folders that holds the most of a sample of the images."""
+    sample = entries[:: max(1, len(entries) // 16)]
+    candidates: Folders = entries[0].folders
+    best, most = None, 0
+    for path in candidates:
+        if os.path.isdir(path) and os.access(path, os.R_OK):
+            folder = known.setdefault(path, ImageFolder(path))
+            hits = sum(bool(folder.find_near(e.name) or folder.find_near(e.other_name or "")) for e in sample)
+            if hits > most:
+                best, most = folder, hits
+            if hits == len(sample):
+                break
+    return best

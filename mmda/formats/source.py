@@ -1,0 +1,31 @@
+"""What the user asked to read."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from mmda.formats.files import walk
+
+Where = Mapping[str, str | list[str]]  # attribute -> the value, or values, to keep
+Fog = float | str | None
+
+
+@dataclass
+class Source:
+    path: Path
+    images: Path | None = None
+    where: Where | None = None
+    fog: Fog = None
+
+    @cached_property
+    def root(self) -> Path:
+        return self.path if self.path.is_dir() else self.path.parent
+
+    @cached_property
+    def all_files(self) -> list[str]:
+        """The file itself, or every file below the folder, relative to `root`."""
+        return walk(self.path) if self.path.is_dir() else [self.path.name]
+
+    def files(self, *suffixes: str) -> list[str]:
+        return [file for file in self.all_files if file.lower().endswith(suffixes)]

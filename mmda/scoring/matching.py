@@ -1,0 +1,74 @@
+"""COCO's greedy matching of detections to labelled boxes, for all images and thresholds at once.
+
+A group is the boxes that may meet: one class in one image. D is detections, T is IoU thresholds.
+"""
+
+from itertools import pairwise
+
+import numpy as np
+
+THRESHOLDS = np.linspace(0.5, 0.95, 10)
+_PAIRS_AT_ONCE = 1 << 17  # bounds memory on crowded sets, and stays in the processor's cache
+
+
+def rank_in_group(groups: np.ndarray) -> np.ndarray:
+    """0, 1, 2... within each run of a sorted array."""
+    return np.arange(len(groups)) - np.searchsorted(groups, groups)
+
+
+def match(
+    groups: np.ndarray, boxes: np.ndarray, true_groups: np.ndarray, true_boxes: np.ndarray
+) -> np.ndarray:
+    """(D, T): whether each detection claims a labelled box. Detections are sorted by group, then best first."""
+    found, true, iou = _overlaps(groups, boxes, true_groups, true_boxes, crowd=False)
+    # Groups do not interact, so round n settles the nth contender of every group.
+    contenders, inverse = np.unique(found, return_inverse=True)
+    rounds = rank_in_group(groups[contenders])[inverse]
+    order = np.lexsort((true, iou, found, rounds))  # a detection's last pair is its first choice
+    found, true, iou = found[order], true[order], iou[order]
+    matched = np.zeros((len(boxes), len(THRESHOLDS)), dtype=bool)
+    taken = np.zeros((len(true_boxes), len(THRESHOLDS)), dtype=bool)
+    for start, stop in pairwise([0, *np.cumsum(np.bincount(rounds)).tolist()]):
+        free = (iou[start:stop, None] >= THRESHOLDS) & ~taken[true[start:stop]]
+        firsts = np.flatnonzero(np.diff(found[start:stop], prepend=-1))
+        choices = np.maximum.reduceat(np.where(free, np.arange(start, stop)[:, None], -1), firsts)
+        row, threshold = np.nonzero(choices >= 0)
+        pair = choices[row, threshold]
+        matched[found[pair], threshold] = taken[true[pair], threshold] = True
+    return matched
+
+
+def covered(
+    groups: np.ndarray, boxes: np.ndarray, region_groups: np.ndarray, regions: np.ndarray
+) -> np.ndarray:
+    """(D, T): whether enough of each detection lies in one region to ignore."""
+    found, _, share = _overlaps(groups, boxes, region_groups, regions, crowd=True)
+    most = np.zeros(len(boxes))
+    np.maximum.at(most, found, share)
+    return most[:, None] >= THRESHOLDS
+
+
+def _overlaps(
+    groups: np.ndarray, boxes: np.ndarray, true_groups: np.ndarray, true_boxes: np.ndarray, *, crowd: bool
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Detection index, labelled index and IoU of the pairs in one group that reach the lowest threshold."""
+    by_group = np.argsort(true_groups, kind="stable")
+    first = np.searchsorted(true_groups[by_group], groups)
+    counts = np.searchsorted(true_groups[by_group], groups, side="right") - first
+    cuts = np.flatnonzero(np.diff(np.cumsum(counts) // _PAIRS_AT_ONCE)) + 1
+    parts = []
+    for chunk in np.split(np.arange(len(groups)), cuts):
+        own = counts[chunk]
+        found = np.repeat(chunk, own)
+        true = by_group[np.arange(len(found)) + np.repeat(first[chunk] - (np.cumsum(own) - own), own)]
+        a, b = boxes.take(found, axis=0).T, true_boxes.take(true, axis=0).T
+        width = (np.minimum(a[2], b[2]) - np.maximum(a[0], b[0])).clip(min=0)
+        shared = width * (np.minimum(a[3], b[3]) - np.maximum(a[1], b[1])).clip(min=0)
+        union = (a[2] - a[0]) * (a[3] - a[1])
+        if not crowd:
+            union = union + (b[2] - b[0]) * (b[3] - b[1]) - shared
+        iou = np.divide(shared, union, out=np.zeros_like(shared), where=shared > 0)
+        close = iou >= THRESHOLDS[0]
+        parts.append((found[close], true[close], iou[close]))
+    found, true, iou = map(np.concatenate, zip(*parts, strict=True))
+    return found, true, iou
