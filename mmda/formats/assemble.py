@@ -21,6 +21,11 @@ def assemble(
     frames = measure(draft, [path for path, _ in places], problems)
     owners = np.array(draft.owners, dtype=np.int64)
     boxes, keep, changes = _clean(draft, owners, frames, problems)
+    unlabelled = [place for place, entry in zip(places, draft.entries, strict=True) if not entry.labelled]
+    for path, name in unlabelled:
+        problems.warn(path or name, "has no label file, and is taken to hold no objects")
+    if unlabelled:
+        changes["images_without_label_file"] = len(unlabelled)
 
     classes = draft.classes if draft.classes is not None else sorted(filter(None, set(draft.names)))
     classes = list(dict.fromkeys(classes))

@@ -1,5 +1,6 @@
 """Renaming, choosing and matching classes, always by name."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
@@ -77,6 +78,14 @@ def match_classes(labels: LabelSet, classes: Sequence[str], *, drop_others: bool
             "Rename a class with --alias OLD=NEW, or list the classes to keep with --classes.",
         )
     return _reindex(labels, labels.classes, classes)
+
+
+def alike_classes(counts: Mapping[str, int]) -> list[list[str]]:
+    """Groups of used names that differ only in letter case."""
+    groups = defaultdict(list)
+    for name in filter(counts.get, counts):
+        groups[name.casefold()].append(name)
+    return [group for group in groups.values() if len(group) > 1]
 
 
 def _resembles(name: str, others: Sequence[str]) -> bool:

@@ -5,11 +5,15 @@ from collections.abc import Callable
 from mmda.errors import InputError
 from mmda.formats.draft import Splits
 from mmda.formats.problems import FileError, listed
-from mmda.formats.readers import cityscapes, coco
+from mmda.formats.readers import bdd100k, cityscapes, coco, kitti, voc, yolo
 from mmda.formats.source import Source
 
 READERS: dict[str, Callable[[Source], Splits]] = {
     "coco": coco.find_splits,
+    "voc": voc.find_splits,
+    "yolo": yolo.find_splits,
+    "kitti": kitti.find_splits,
+    "bdd100k": bdd100k.find_splits,
     "cityscapes": cityscapes.find_splits,
 }
 
@@ -18,8 +22,9 @@ class NoLabels(FileError):
     """The path exists, and holds no labels in a known format."""
 
 
-def detect(source: Source, format: str | None) -> tuple[str, Splits]:
+def detect(source: Source) -> tuple[str, Splits]:
     """The format, and the splits that the source holds in it."""
+    format = source.format
     if format is not None and format not in READERS:
         raise InputError(f"Unknown format '{format}'; the formats are: {listed(READERS)}.")
     if format is None and is_cityscapes(source):
@@ -28,7 +33,8 @@ def detect(source: Source, format: str | None) -> tuple[str, Splits]:
         raise FileError(source.path, "does not exist")
     found = {name: splits for name in ([format] if format else READERS) if (splits := READERS[name](source))}
     if not found and format == "cityscapes":
-        raise cityscapes.missing(source, "gtFine")
+        error = cityscapes.missing(source, "gtFine")
+        raise NoLabels(error.file, error.reason)
     if not found:
         raise NoLabels(source.path, f"has no labels that read as {listed([format] if format else READERS)}")
     if len(found) > 1:

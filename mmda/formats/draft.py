@@ -20,7 +20,8 @@ class Entry:
     size: tuple[int, int] | None = None  # width and height, if the labels state them
     spot: int | None = None  # see Draft.image_line
     id: str | None = None
-    other_name: str | None = None  # tried when no image has `name`
+    other_names: tuple[str, ...] = ()  # tried when no image has `name`
+    labelled: bool = True  # False: it has no label file, and is taken to hold no objects
 
 
 def _same(file: str, spot: int) -> int | None:
@@ -35,7 +36,7 @@ class Draft:
     classes: list[str] | None = None  # when the format declares them
     category_ids: dict[str, str] = field(default_factory=dict)
     normalised: bool = False  # boxes are fractions of the image
-    backgrounds: bool = False  # an image with no label file is one with no objects
+    backgrounds: bool = False  # the image folders' other images belong to the set too
     no_images: FileError | None = None  # a better message for when no image folder is found
     # A spot is whatever the reader needs to find a line. JSON and XML work lines out only for a problem.
     image_line: Callable[[str, int], int | None] = _same

@@ -3,6 +3,7 @@
 import os
 import uuid
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from mmda.formats import limits
@@ -31,6 +32,13 @@ def read_bytes(path: StrPath, limit: int) -> bytes:
             return file.read()
     except OSError as error:
         raise FileError(path, f"cannot be read: {error.strerror}") from None
+
+
+def peek(path: StrPath, size: int = 1 << 16) -> bytes:
+    """A file's start, to tell its format by. Without zero bytes, so that UTF-16 is recognised too."""
+    with suppress(OSError), open(path, "rb") as file:
+        return file.read(size).replace(b"\0", b"")
+    return b""
 
 
 def read_text(path: StrPath, limit: int) -> str:

@@ -63,13 +63,20 @@ def load_image(path: StrPath) -> np.ndarray:
     return upright_pixels(pixels, orientation)
 
 
+def verify_image(path: StrPath) -> None:
+    """Decode to the end, which is the only way to notice a truncated file."""
+    with open_image(path) as image:
+        image.draft(None, (1, 1))  # a JPEG decodes faster at an eighth of its size
+        image.load()
+
+
 def _orientation(image: Image.Image) -> int:
     # Not image.getexif(): it decodes a whole PNG. Pillow turns a TIFF upright by itself.
     if data := image.info.get("exif"):
         with suppress(*_DECODER_ERRORS):  # viewers show a photo with damaged EXIF as it is stored
             exif = Image.Exif()
             exif.load(data)
-            if (value := exif.get(ExifTags.Base.Orientation)) in range(1, 9):
+            if (value := exif.get(ExifTags.Base.Orientation, 1)) in range(1, 9):
                 return int(value)
     return 1
 

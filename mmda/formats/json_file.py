@@ -25,6 +25,9 @@ class JsonFile:
         if not re.match(rb"\s*\[", self._data):
             self.sections = self._decode(self._data, dict[str, msgspec.Raw], "the top level")
 
+    def whole(self, kind: type[T]) -> T:
+        return self._decode(self._data, kind, "the file")
+
     def items(self, key: str, kind: type[T], problems: Problems) -> Iterator[tuple[int, T]]:
         """The numbered items of a list, which may be absent or null. Ill-formed ones are reported."""
         decoder = msgspec.json.Decoder(kind, strict=False)  # some tools write numbers as strings
@@ -54,11 +57,11 @@ class JsonFile:
 
     def _decode(self, data: bytes, kind: Any, what: str) -> Any:
         try:
-            return msgspec.json.decode(data, type=kind)
+            return msgspec.json.decode(data, type=kind, strict=False)
         except RecursionError:
             raise FileError(self.path, "is nested too deeply") from None
         except msgspec.ValidationError as error:
-            raise FileError(self.path, f"{what} has the wrong type: {error}") from None
+            raise FileError(self.path, f"{what} is not as expected: {error}") from None
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             byte = re.search(r"\(byte (\d+)\)", str(error))
             line = self._data.count(b"\n", 0, int(byte[1]) if byte else None) + 1

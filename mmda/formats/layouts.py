@@ -40,4 +40,4 @@ def entry_for(label_file: str) -> Entry:
     folder, _, name = label_file.replace("\\", "/").rpartition("/")
     folders, shared = _near_label_folder(folder)
     stem = name.rpartition(".")[0]
-    return Entry(shared + stem, label_file, folders, other_name=stem)
+    return Entry(shared + stem, label_file, folders, other_names=(stem,))

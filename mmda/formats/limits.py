@@ -7,6 +7,7 @@ LIST_BYTES = 256 * MB  # a text file that lists a split's images
 LABEL_BYTES = 16 * MB  # one image's XML or text file
 YAML_BYTES = 1 * MB
 YAML_DEPTH = 16
+YAML_ALIASES = 100
 IMAGE_BYTES = 1024 * MB
 IMAGE_PIXELS = 80_000_000  # just under the size at which Pillow starts to warn
 FOLDER_DEPTH = 32

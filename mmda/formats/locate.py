@@ -37,8 +37,7 @@ class ImageFolder:
         return self._own.find(name)
 
     def find(self, entry: Entry) -> list[str]:
-        names = [entry.name, *filter(None, [entry.other_name])]
-        for name in names:
+        for name in (entry.name, *entry.other_names):
             if found := self.find_near(name) or self._below.find(name):
                 return found
         return []
@@ -78,7 +77,7 @@ def locate(draft: Draft, images: Path | None, problems: Problems, *, required: b
     if draft.backgrounds:
         for path in (folder.prefix + name for folder in used.values() for name in folder.own_files):
             if path not in owners:
-                owners[path] = draft.add_image(Entry(path, path, ()))
+                owners[path] = draft.add_image(Entry(path, path, (), labelled=False))
     places = [("", entry.name.replace("\\", "/")) for entry in draft.entries]
     root = os.path.join(os.path.commonpath(list(used)), "") if used else ""
     for path, index in owners.items():
@@ -94,7 +93,7 @@ def _likeliest(entries: list[Entry], known: dict[Path, ImageFolder]) -> ImageFol
     for path in candidates:
         if os.path.isdir(path) and os.access(path, os.R_OK):
             folder = known.setdefault(path, ImageFolder(path))
-            hits = sum(bool(folder.find_near(e.name) or folder.find_near(e.other_name or "")) for e in sample)
+            hits = sum(any(map(folder.find_near, (e.name, *e.other_names))) for e in sample)
             if hits > most:
                 best, most = folder, hits
             if hits == len(sample):

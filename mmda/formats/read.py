@@ -6,8 +6,8 @@ from dataclasses import replace
 from mmda.formats.assemble import assemble
 from mmda.formats.classes import rename_classes, select_classes
 from mmda.formats.detect import check_options, detect, is_cityscapes
-from mmda.formats.draft import Draft, Entry
-from mmda.formats.files import IMAGE_SUFFIXES, StrPath, absolute, is_image
+from mmda.formats.draft import Draft, Entry, Splits
+from mmda.formats.files import IMAGE_SUFFIXES, StrPath, is_image
 from mmda.formats.problems import FileError, Problems
 from mmda.formats.readers import cityscapes
 from mmda.formats.records import LabelSet
@@ -40,8 +40,8 @@ def read_labels(
         fog: A Foggy Cityscapes level: 0.005, 0.01, 0.02 or "all".
         need_images: If False, an image whose size the labels state may be absent. Its path is then "".
     """
-    source = Source(absolute(path), None if images is None else absolute(images), where, fog)
-    format, splits = detect(source, format)
+    source = Source.of(path, images, where, fog, format)
+    format, splits = detect(source)
     if format == "cityscapes" and split is not None and split not in splits and len(splits) < 3:
         raise cityscapes.missing(source, "gtFine", split)
     split = pick_split(source.path, splits, split, default_split)
@@ -66,7 +66,7 @@ def read_images(
 
     `default_split` applies to Cityscapes and to labels. A plain folder is read whole unless `split` is given.
     """
-    source = Source(absolute(folder), None if images is None else absolute(images), where, fog)
+    source = Source.of(folder, images, where, fog, format)
     problems = Problems()
     if format == "cityscapes" or (format is None and _is_cityscapes_images(source)):
         format, split = "cityscapes", split or default_split
@@ -75,16 +75,23 @@ def read_images(
     elif (
         format not in (None, "images") or where or (source.path.is_file() and not is_image(source.path.name))
     ):
-        format, splits = detect(source, format)
+        format, splits = detect(source)
         split = pick_split(source.path, splits, split, default_split)
         labelled = splits[split](problems)
         draft = Draft(labelled.entries, backgrounds=labelled.backgrounds, image_line=labelled.image_line)
     else:
-        format, draft = "images", list_folder(source, split)
+        format, draft = "images", _list_folder(source, split)
     return finish(draft, source, format, split or "", problems)
 
 
-def list_folder(source: Source, split: str | None) -> Draft:
+def image_splits(source: Source) -> Splits:
+    """An unlabelled folder in the form that a label reader offers."""
+    if _is_cityscapes_images(source):
+        return cityscapes.image_splits(source)
+    return {"": lambda _: _list_folder(source, None)}
+
+
+def _list_folder(source: Source, split: str | None) -> Draft:
     if not source.path.exists():
         raise FileError(source.path, "does not exist")
     check_options(source, "images")

@@ -1,11 +1,12 @@
 """What the user asked to read."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from mmda.formats.files import walk
+from mmda.formats.files import StrPath, absolute, walk
 
 Where = Mapping[str, str | list[str]]  # attribute -> the value, or values, to keep
 Fog = float | str | None
@@ -17,6 +18,13 @@ class Source:
     images: Path | None = None
     where: Where | None = None
     fog: Fog = None
+    format: str | None = None  # None: to be detected
+
+    @classmethod
+    def of(
+        cls, path: StrPath, images: StrPath | None, where: Where | None, fog: Fog, format: str | None
+    ) -> "Source":
+        return cls(absolute(path), None if images is None else absolute(images), where, fog, format)
 
     @cached_property
     def root(self) -> Path:
@@ -29,3 +37,10 @@ class Source:
 
     def files(self, *suffixes: str) -> list[str]:
         return [file for file in self.all_files if file.lower().endswith(suffixes)]
+
+    def folders(self, suffix: str) -> dict[str, list[str]]:
+        """The files with a suffix, by their folder."""
+        groups = defaultdict(list)
+        for file in self.files(suffix):
+            groups[file.rpartition("/")[0]].append(file)
+        return groups

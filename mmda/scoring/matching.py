@@ -19,7 +19,7 @@ def rank_in_group(groups: np.ndarray) -> np.ndarray:
 def match(
     groups: np.ndarray, boxes: np.ndarray, true_groups: np.ndarray, true_boxes: np.ndarray
 ) -> np.ndarray:
-    """(D, T): whether each detection claims a labelled box. Detections are sorted by group, then best first."""
+    """(D, T): whether each detection claims a labelled box. They are sorted by group, then best first."""
     found, true, iou = _overlaps(groups, boxes, true_groups, true_boxes, crowd=False)
     # Groups do not interact, so round n settles the nth contender of every group.
     contenders, inverse = np.unique(found, return_inverse=True)

@@ -50,6 +50,15 @@ def missing(source: Source, folder: str, split: str = "") -> FileError:
     )
 
 
+def image_splits(source: Source) -> Splits:
+    names = [
+        name for name in ("train", "val", "test") if _image_folder(source, name, required=False).is_dir()
+    ]
+    if named := _parse(source.path)[2]:
+        names = [named]
+    return {name: partial(lambda split, _: list_images(source, split), name) for name in names or ["train"]}
+
+
 def list_images(source: Source, split: str) -> Draft:
     """The images of a split. gtFine is not needed."""
     split = _parse(source.path)[2] or split

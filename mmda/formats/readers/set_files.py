@@ -7,11 +7,11 @@ from functools import partial
 from pathlib import Path
 
 from mmda.formats.draft import Draft, Splits
-from mmda.formats.problems import FileError, Problems
+from mmda.formats.files import peek
+from mmda.formats.problems import Problems
 from mmda.formats.source import Source
 from mmda.formats.splits import split_in
 
-_PEEK = 1 << 16
 _MOST_FILES = 200  # more than this are one file an image, which is another format
 _NOT_BOXES = ("captions_", "person_keypoints_", "image_info_", "stuff_", "panoptic_", "predictions.json")
 _SIGNS = {
@@ -26,7 +26,7 @@ def json_splits(source: Source, format: str, read: Callable[[Path, Problems], Dr
         files = [file for file in files if not os.path.basename(file).startswith(_NOT_BOXES)]
         files = files if len(files) <= _MOST_FILES else []
         files = [file for file in files if _format_of(source.root / file) == format]
-    elif files and (_format_of(source.path) or "coco") != format:
+    elif files and (_format_of(source.path) or source.format or "coco") != format:
         return {}
     names = [split_in(file) for file in files]
     if len(files) > 1 and (len(set(names)) < len(names) or "" in names):
@@ -35,9 +35,5 @@ def json_splits(source: Source, format: str, read: Callable[[Path, Problems], Dr
 
 
 def _format_of(path: Path) -> str | None:
-    try:
-        with open(path, "rb") as file:
-            start = file.read(_PEEK)
-    except OSError as error:
-        raise FileError(path, f"cannot be read: {error.strerror}") from None
+    start = peek(path)
     return next((format for format, sign in _SIGNS.items() if sign.search(start)), None)

@@ -1,0 +1,24 @@
+"""The `mmda` commands as Python calls. Each loads on first use, so `check` and `score` never import torch."""
+
+from importlib import import_module
+from typing import Any
+
+_MODULES = {
+    "adapt": "adapting",
+    "check": "checking",
+    "Detector": "predicting",
+    "export": "exporting",
+    "predict": "predicting",
+    "score": "scoring",
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""The `mmda` command: a thin layer over `mmda.apis`."""

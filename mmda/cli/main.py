@@ -1,0 +1,69 @@
+"""Parses the command line, runs one command, and prints its result or its error.
+
+A command is a module whose docstring is its help, with:
+    add_arguments(parser)
+    run(args) -> dict      plain JSON data; "ok": False makes the exit status 1
+    describe(result) -> str
+It imports nothing heavy until `run`, so that `--help` is instant.
+"""
+
+import argparse
+import json
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
+
+from mmda import __version__
+from mmda.cli import check, score
+from mmda.errors import MmdaError
+
+COMMANDS = [check, score]
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = _parser().parse_args(argv)
+    try:
+        with _stdout_to_stderr():
+            result = args.module.run(args)
+        print(json.dumps(result, indent=2) if args.json else args.module.describe(result), flush=True)
+    except BrokenPipeError:  # as in `mmda check ... | head`; Python would complain again on exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (MmdaError, OSError) as error:  # an OSError names its file: a full disk, a read-only folder
+        print(f"mmda {args.command}: error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print(f"mmda {args.command}: interrupted", file=sys.stderr)
+        return 130
+    return 0 if result.get("ok", True) else 1
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="mmda", description="Adapt an object detector to a new domain.")
+    parser.add_argument("--version", action="version", version=f"mmda {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for module in COMMANDS:
+        text = module.__doc__ or ""
+        command = commands.add_parser(
+            module.__name__.split(".")[-1], help=text.split("\n")[0], description=text
+        )
+        module.add_arguments(command)
+        command.add_argument("--json", action="store_true", help="print only JSON on standard output")
+        command.set_defaults(module=module)
+    return parser
+
+
+@contextmanager
+def _stdout_to_stderr() -> Iterator[None]:
+    """Keep standard output for the result, whatever libraries and child processes print."""
+    sys.stdout.flush()
+    saved = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(saved, 1)
+        os.close(saved)

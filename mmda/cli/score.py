@@ -1,0 +1,36 @@
+"""Score predictions against labels: AP, AP50 and AP75, overall and for each class."""
+
+import argparse
+from typing import Any
+
+from mmda import apis
+from mmda.cli import options
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "labels", metavar="LABELS", help="a label file or folder; of several splits, val is used"
+    )
+    parser.add_argument("predictions", metavar="PREDICTIONS", help="predictions.json, or a COCO results list")
+    options.add_set_options(parser)
+    options.add_class_options(parser)
+
+
+def run(args: argparse.Namespace) -> dict[str, Any]:
+    return apis.score(
+        args.labels, args.predictions, **options.set_options(args), **options.class_options(args)
+    )
+
+
+def describe(result: dict[str, Any]) -> str:
+    from mmda.scoring import format_scores
+
+    split = f" (split {result['split']})" if result["split"] else ""
+    lines = [format_scores(result), f"Images scored: {result['images']}{split}"]
+    if result["changes"]:
+        lines.append(f"Changed in the labels: {options.describe_counts(result['changes'])}")
+    if result["classes_left_out"]:
+        lines.append(f"Labelled classes that are not scored: {', '.join(result['classes_left_out'])}")
+    if result["images_left_out"]:
+        lines.append(f"Predicted images that the labels do not list: {result['images_left_out']}")
+    return "\n".join(lines)
