@@ -1,0 +1,3 @@
+_base_ = ["../../models/faster_rcnn_r18_fpn.py", "../../schedules/adamw_short.py", "../../runtime.py"]
+
+train_dataloader = dict(sampler=dict(target=0))

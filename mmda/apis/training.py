@@ -1,0 +1,33 @@
+"""Training and testing from a config, as tools/train.py and tools/test.py do."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from mmengine.config import Config
+
+from mmda.compat.config_names import expand_config_name
+from mmda.engine import run
+from mmda.errors import InputError
+
+StrPath = str | os.PathLike[str]
+
+
+def load_config(config: StrPath, options: Mapping[str, Any] | None = None) -> Config:
+    """Read a config file or an `mmda::` name, then apply dotted `options` as --cfg-options does."""
+    path = expand_config_name(os.fspath(config))
+    if not os.path.isfile(path):
+        raise InputError(f"There is no config file {path}.")
+    cfg = Config.fromfile(path)
+    for key in [key for key in cfg if key.startswith("_")]:
+        cfg.pop(key)  # a file's own variables, already used up
+    cfg.merge_from_dict(dict(options or {}))
+    cfg.setdefault("name", Path(path).stem)
+    cfg.setdefault("work_dir", os.path.join("work_dirs", Path(path).stem))
+    return cfg
+
+
+def train(config: StrPath, options: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """Run a config to its end, and return what results.json holds."""
+    return run.train(load_config(config, options))

@@ -1,0 +1,11 @@
+"""Repairs to the upstream packages. Import this before MMDetection."""
+
+from mmda.compat.opencv import require_opencv
+
+require_opencv()
+
+from mmda.compat.config_names import accept_mmda_configs  # noqa: E402
+from mmda.compat.mmcv_ops import provide_mmcv_ops  # noqa: E402
+
+provide_mmcv_ops()
+accept_mmda_configs()

@@ -1,0 +1,42 @@
+"""Writing a run's files so that a crash leaves either the old one or the new one."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import torch
+
+from mmda.errors import TrainingError
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        with partial.open("wb") as stream:
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        partial.replace(path)
+    except (OSError, RuntimeError) as error:  # torch reports a failed write as a RuntimeError
+        cause = error.__context__ if isinstance(error.__context__, OSError) else error
+        raise TrainingError(f"Could not write {path}: {cause}. Earlier files are whole.") from error
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def save_tensors(content: dict[str, Any], path: Path) -> None:
+    with replacing(path) as stream:
+        torch.save(content, stream)
+
+
+def save_text(text: str, path: Path) -> None:
+    with replacing(path) as stream:
+        stream.write(text.encode(errors="backslashreplace"))
+
+
+def save_json(content: dict[str, Any], path: Path) -> None:
+    save_text(json.dumps(content, indent=2) + "\n", path)

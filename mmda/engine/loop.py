@@ -1,0 +1,91 @@
+"""The training loop."""
+
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import torch
+from mmdet.registry import LOOPS
+from mmengine.dist import all_reduce
+from mmengine.runner import BaseLoop
+from torch import Tensor
+
+from mmda.errors import InputError, TrainingError
+
+_STEP_STREAM = 2  # the sampler has 0 and 1
+
+
+@LOOPS.register_module()
+class StepLoop(BaseLoop):
+    """Runs `max_iters` updates. Each one's randomness is a function of the seed, the step and the rank."""
+
+    epoch, max_epochs = 0, 1  # MMEngine's hooks read these
+
+    def __init__(self, runner: Any, dataloader: dict, max_iters: int, val_interval: int | None = None) -> None:
+        if not isinstance(max_iters, int) or max_iters < 1:
+            raise InputError(f"The number of steps must be a whole number of 1 or more, not {max_iters!r}.")
+        self._runner = runner
+        self.dataloader = runner.build_pair_loader(dataloader, max_iters)
+        self.max_iters, self.val_interval = max_iters, val_interval
+        self.iter = 0
+        self.seconds = 0.0  # spent in steps, over all resumes
+        self._totals: dict[str, Tensor] = {}
+        self._batches = 0
+
+    def run(self) -> torch.nn.Module:
+        runner = self.runner
+        runner.call_hook("before_train")
+        runner.model.train()
+        self.dataloader.sampler.start = self.iter * runner.optim_wrapper.batches_a_step
+        batches = iter(self.dataloader)
+        while self.iter < self.max_iters:
+            runner.call_hook("before_train_iter", batch_idx=self.iter)
+            started = time.perf_counter()
+            outputs = self.step(batches)
+            self.seconds += time.perf_counter() - started
+            runner.call_hook("after_train_iter", batch_idx=self.iter, outputs=outputs)
+            self.iter += 1
+            if self.val_interval and self.iter % self.val_interval == 0 and self.iter < self.max_iters:
+                runner.log_scores()
+        runner.call_hook("after_train")
+        return runner.model
+
+    def step(self, batches: Iterator) -> dict[str, Tensor]:
+        """One update. Nothing here waits for the device."""
+        runner, optim = self.runner, self.runner.optim_wrapper
+        entropy = (runner.seed, _STEP_STREAM, self.iter, runner.rank)
+        torch.manual_seed(int(np.random.SeedSequence(entropy).generate_state(1)[0]))
+        for _ in range(optim.batches_a_step):
+            batch = next(batches)
+            if isinstance(batch, InputError):
+                raise batch
+            with optim.optim_context(runner.model):
+                outputs = runner.model({domain: part.to(optim.device) for domain, part in batch.items()})
+            outputs["loss"] = sum(value for name, value in outputs.items() if name.startswith("loss_"))
+            optim.update_params(outputs["loss"])
+            self._totals |= {name: self._totals.get(name, 0) + value.detach() for name, value in outputs.items()}
+            self._batches += 1
+        runner.detector.after_update()
+        for scheduler in runner.param_schedulers:
+            scheduler.step()
+        return outputs
+
+    def means(self, reset: bool) -> dict[str, float]:
+        """Each scalar's mean over all ranks since the last reset. Raises if one is not finite."""
+        if not self._totals:
+            return {}
+        totals = torch.stack(list(self._totals.values())) / self._batches
+        all_reduce(totals, "mean")
+        means = dict(zip(self._totals, totals.tolist(), strict=True))
+        if broken := [name for name, value in means.items() if not np.isfinite(value)]:
+            raise self.diverged(f"Non-finite {', '.join(broken)}")
+        if reset:
+            self._totals, self._batches = {}, 0
+        return means
+
+    def diverged(self, what: str) -> TrainingError:
+        return TrainingError(
+            f"{what} by step {self.iter + 1}: the run has diverged. Its checkpoints are untouched. "
+            "Try a lower optim_wrapper.optimizer.lr."
+        )

@@ -1,0 +1,215 @@
+"""MMEngine's runner, with our data, checkpoints and results."""
+
+import logging
+import platform
+import resource
+import sys
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import torch
+from mmdet.registry import DATA_SAMPLERS, DATASETS
+from mmengine.dist import broadcast
+from mmengine.logging import MMLogger
+from mmengine.model import MMDistributedDataParallel, revert_sync_batchnorm
+from mmengine.runner import Runner
+from torch import nn
+from torch.utils.data import DataLoader
+
+from mmda import __version__
+from mmda.datasets.domains import DomainSets
+from mmda.engine.config_text import config_text, plain
+from mmda.engine.files import save_json, save_tensors
+from mmda.engine.model_file import build_detector, model_content
+from mmda.engine.starting_weights import load_starting_weights
+from mmda.engine.work_dir import MODEL, RESULTS
+from mmda.evaluation.predictor import Predictor
+from mmda.evaluation.scores import score_sets
+from mmda.models.precision import default_device
+
+RESULTS_VERSION = 1
+GPU_WORKERS = 4
+
+
+class AdaptationRunner(Runner):
+    """Built by `from_cfg` from a resolved config; `mmda.engine.run.train` is the way in."""
+
+    sets: DomainSets
+    identity: dict[str, Any]  # what must not change on resume
+    checkpoint: dict[str, Any] | None  # to resume from
+    history: list[dict[str, float]]
+
+    def prepare(self, sets: DomainSets, identity: dict[str, Any], checkpoint: dict[str, Any] | None) -> None:
+        self.sets, self.identity, self.checkpoint, self.history = sets, identity, checkpoint, []
+
+    @property
+    def detector(self) -> Any:
+        return self.model.module if self.distributed else self.model
+
+    def build_logger(self, log_level: Any = "INFO", log_file: Any = None, **kwargs: Any) -> MMLogger:
+        logger = super().build_logger(log_level, log_file, **kwargs)
+        logger.handlers[0].setLevel(max(logging.WARNING, logger.handlers[0].level))  # the terminal has the bar
+        logger.addFilter(lambda record: "since its requires_grad=False" not in record.getMessage())  # by design
+        return logger
+
+    def _log_env(self, env_cfg: dict) -> None:
+        self.logger.info(f"Versions: {versions()}\nConfig:\n{config_text(self.cfg)}")
+
+    def dump_config(self) -> None:
+        """The run writes its own, in which users' text stays text."""
+
+    def register_default_hooks(self, hooks: Any = None) -> None:
+        for hook in hooks.values():  # MMEngine's own would wait for the device at every step
+            if hook is not None:
+                self.register_hook(hook)
+
+    def wrap_model(self, model_wrapper_cfg: Any, model: nn.Module) -> nn.Module:
+        device = default_device()
+        model.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        if not self.distributed:
+            return revert_sync_batchnorm(model)
+        return MMDistributedDataParallel(
+            module=model,
+            device_ids=[device.index] if device.type == "cuda" else None,
+            broadcast_buffers=False,
+            find_unused_parameters=self.cfg.get("find_unused_parameters", False),
+        )
+
+    def build_pair_loader(self, cfg: dict, steps: int) -> DataLoader:
+        preprocessor, on_gpu = self.detector.data_preprocessor, default_device().type == "cuda"
+        geometry = {"resize": preprocessor.resize, "size_bucket": preprocessor.pad_size_divisor}
+        dataset = DATASETS.build({**geometry, **cfg["dataset"]}, default_args={"sets": self.sets.train})
+        run = {
+            "sizes": {domain: len(images.images) for domain, images in self.sets.train.items()},
+            "stop": steps * self.cfg.optim_wrapper.get("accumulative_counts", 1),
+            "seed": self.seed,
+            "rank": self.rank,
+            "world_size": self.world_size,
+        }
+        sampler = DATA_SAMPLERS.build({**cfg["sampler"], **run})
+        workers = cfg.get("num_workers")
+        if workers is None:  # on a CPU, workers would only take cores from the step
+            workers = GPU_WORKERS if on_gpu else 0
+        return DataLoader(
+            dataset, batch_size=None, sampler=sampler, num_workers=workers, pin_memory=on_gpu, collate_fn=_unchanged
+        )
+
+    def train(self) -> nn.Module:
+        self.start()
+        self.train_loop.run()
+        self.call_hook("after_run")
+        return self.model
+
+    def start(self) -> None:
+        """Get ready for the first step, or for the one after the checkpoint's."""
+        loop = self.train_loop
+        self.optim_wrapper = self.build_optim_wrapper(self.optim_wrapper)
+        self.scale_lr(self.optim_wrapper, self.auto_scale_lr)
+        self.param_schedulers = self.build_param_scheduler(self.param_schedulers or [])
+        self.call_hook("before_run")
+        if self.checkpoint is None:
+            self._initialise()
+        else:
+            self._restore(self.checkpoint)
+            self.checkpoint = None
+        self.optim_wrapper.initialize_count_status(self.model, loop.iter, loop.max_iters)
+
+    def _initialise(self) -> None:
+        self.detector.init_weights(pretrained=not self.cfg.get("load_from"))
+        if self.cfg.get("load_from"):
+            load_starting_weights(self.detector, self.cfg.load_from, self.sets.classes)
+        for tensor in self.detector.state_dict().values():
+            broadcast(tensor)
+
+    def _restore(self, checkpoint: dict[str, Any]) -> None:
+        training = checkpoint["training"]
+        self.detector.load_state_dict(checkpoint["state_dict"] | training["state_dict"])
+        self.optim_wrapper.load_state_dict(training["optimizer"])
+        for scheduler, state in zip(self.param_schedulers, training["schedulers"], strict=True):
+            scheduler.load_state_dict(state)
+        self.train_loop.iter, self.train_loop.seconds = training["step"], training["seconds"]
+        self.history = training["history"]
+
+    def model_content(self) -> dict[str, Any]:
+        return model_content(self.cfg.model, self.sets.classes, self.detector.detector_state())
+
+    def save_step(self, step: int) -> None:
+        """Write a model file that also has, under `training`, the rest of the run's state."""
+        self.train_loop.means(reset=False)
+        state = self.detector.state_dict()
+        if not all(tensor.isfinite().all() for tensor in state.values()):
+            raise self.train_loop.diverged("Non-finite weights")
+        if self.rank != 0:
+            return
+        finished = self.detector.detector_state()
+        training = {
+            "step": step,
+            "seconds": self.train_loop.seconds,
+            "identity": self.identity,
+            "state_dict": {
+                key: value
+                for key, value in state.items()
+                if key not in finished or value.data_ptr() != finished[key].data_ptr()
+            },
+            "optimizer": self.optim_wrapper.state_dict(),
+            "schedulers": [scheduler.state_dict() for scheduler in self.param_schedulers],
+            "history": self.history,
+        }
+        save_tensors(self.model_content() | {"training": training}, Path(self.work_dir, f"iter_{step}.pth"))
+
+    def log_scalars(self, scalars: dict[str, float], step: int) -> None:
+        self.logger.info(f"Step {step}/{self.max_iters}  " + "  ".join(f"{k} {v:.4g}" for k, v in scalars.items()))
+        self.visualizer.add_scalars(scalars, step=step)
+
+    def log_scores(self) -> dict[str, Any]:
+        """Score the current weights. Scores are reported, and never choose a checkpoint."""
+        if not self.sets.scored:
+            return {}
+        detector = build_detector(self.cfg.model)
+        detector.load_state_dict(self.detector.detector_state())
+        scores = score_sets(Predictor(detector, self.optim_wrapper.precision), self.sets.scored)
+        figures = {f"{domain}/{key}": each[key] for domain, each in scores.items() for key in ("AP", "AP50")}
+        self.log_scalars({name: value for name, value in figures.items() if value is not None}, self.iter)
+        return scores
+
+    def finish(self, elapsed: Any) -> dict[str, Any]:
+        """Write the model, then score it: a failure in scoring must not cost the model."""
+        if self.rank == 0:
+            save_tensors(self.model_content(), Path(self.work_dir, MODEL))
+        results = {
+            "format_version": RESULTS_VERSION,
+            "scores": self.log_scores(),
+            "name": self.cfg.get("name"),
+            "seed": self.seed,
+            "steps": self.iter,
+            "data": self.sets.describe() | {"settings": plain(self.cfg.data)},
+            "versions": versions(),
+            "hardware": {
+                "device": default_device().type,
+                "ranks": self.world_size,
+                "threads": torch.get_num_threads(),
+                "precision": self.optim_wrapper.precision,
+                "peak_memory_mb": peak_memory_mb(),
+            },
+            "timing": {"train_seconds": self.train_loop.seconds, "total_seconds": elapsed()},
+            "history": self.history,
+        }
+        if self.rank == 0:
+            save_json(results, Path(self.work_dir, RESULTS))
+        return results
+
+
+def _unchanged(batch: Any) -> Any:
+    return batch
+
+
+def versions() -> dict[str, str]:
+    packages = {name: version(name) for name in ("torch", "torchvision", "mmdet", "mmengine")}
+    return {"mmda": __version__, "python": platform.python_version(), **packages}
+
+
+def peak_memory_mb() -> float:
+    """This process's peak resident memory."""
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 2**20

@@ -1,0 +1,71 @@
+"""Who may use a work directory: one run at a time, and a second one only to resume the first."""
+
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+from mmengine.dist import broadcast_object_list, is_main_process
+
+from mmda.engine.checkpoints import list_checkpoints, newest_checkpoint
+from mmda.errors import InputError
+
+MODEL, RESULTS, CONFIG = "model.pth", "results.json", "config.py"
+
+
+@contextmanager
+def claim(work_dir: Path, resume: bool) -> Iterator[Path | None]:
+    """Hold `work_dir`, and give every rank the checkpoint to resume from, if any."""
+    lock = None
+    outcome: list[Any] = [None]
+    if is_main_process():
+        try:
+            work_dir.mkdir(parents=True, exist_ok=True)
+            lock = FileLock(work_dir / ".lock", timeout=0)
+            lock.acquire()
+            outcome[0] = _starting_point(work_dir, resume)
+        except Timeout:
+            outcome[0] = InputError(f"{work_dir} is in use by another run.")
+        except OSError as error:
+            outcome[0] = InputError(f"Cannot use {work_dir} as a work directory: {error.strerror}.")
+        except InputError as error:
+            outcome[0] = error
+    try:
+        broadcast_object_list(outcome)
+        if isinstance(outcome[0], InputError):
+            raise outcome[0]
+        yield outcome[0]
+    finally:
+        if lock is not None:
+            lock.release()
+
+
+def _starting_point(work_dir: Path, resume: bool) -> Path | None:
+    finished = [name for name in (MODEL, RESULTS) if (work_dir / name).exists()]
+    if not resume:
+        if held := finished + [path.name for _, path in list_checkpoints(work_dir)]:
+            raise InputError(
+                f"{work_dir} already holds a run ({held[0]}). Go on with it by --resume, or choose another folder."
+            )
+        return None
+    checkpoint, damaged = newest_checkpoint(work_dir)
+    if checkpoint is None and finished:
+        raise InputError(f"{work_dir} holds a finished run ({finished[0]}), and no whole checkpoint to resume.")
+    for path in damaged:
+        print(f"{path} is damaged. Falling back to {checkpoint or 'the start'}.", file=sys.stderr)
+    return checkpoint
+
+
+def check_same_run(stored: Mapping[str, Any], current: Mapping[str, Any]) -> None:
+    if differences := list(_differences(stored, current, "")):
+        raise InputError(f"Cannot resume, as this is not the same run: {'; '.join(differences[:5])}.")
+
+
+def _differences(stored: Any, current: Any, name: str) -> Iterator[str]:
+    if isinstance(stored, dict) and isinstance(current, dict):
+        for key in {**stored, **current}:
+            yield from _differences(stored.get(key), current.get(key), f"{name}.{key}" if name else key)
+    elif stored != current:
+        yield f"{name} was {stored!r:.80} and is now {current!r:.80}"

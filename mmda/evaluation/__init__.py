@@ -1,0 +1,3 @@
+"""Running a finished detector over images, and scoring it."""
+
+import mmda.compat  # noqa: F401

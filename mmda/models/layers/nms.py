@@ -1,0 +1,70 @@
+"""Non-maximum suppression with a fixed number of results."""
+
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+import torchvision
+from torch import Tensor
+
+from mmda.errors import InputError
+from mmda.models.layers.boxes import iou, take
+
+EMPTY = -1.0  # the score of an empty slot
+ROUNDS = 32
+
+
+class ScoredBoxes(NamedTuple):
+    """N slots an image, best first."""
+
+    boxes: Tensor  # (B, N, 4)
+    scores: Tensor  # (B, N): a probability, or EMPTY
+    groups: Tensor  # (B, N): the level or class that each came from
+
+    @property
+    def valid(self) -> Tensor:
+        return self.scores >= 0
+
+
+def select_boxes(boxes: Tensor, scores: Tensor, cfg: dict) -> ScoredBoxes:
+    """Suppress within each group of `boxes` (B, groups, N, 4), then keep each image's best.
+
+    `cfg` has MMDetection's keys `nms` and `max_per_img`.
+    """
+    if cfg["nms"].get("type", "nms") != "nms" or cfg["nms"].get("class_agnostic"):
+        raise InputError(f"The batched heads need plain NMS, not {cfg['nms']}.")
+    suppress = survivors_by_matrix if torch.compiler.is_compiling() else survivors
+    kept = suppress(boxes.flatten(0, 1), scores.flatten(0, 1), cfg["nms"]["iou_threshold"])
+    scores, group_size = torch.where(kept.view_as(scores), scores, EMPTY).flatten(1), scores.shape[2]
+    scores, indices = scores.topk(min(cfg["max_per_img"], scores.shape[1]))
+    chosen = torch.where(scores[..., None] >= 0, take(boxes.flatten(1, 2), indices), 0)
+    return ScoredBoxes(chosen, scores, indices // group_size)
+
+
+def survivors(boxes: Tensor, scores: Tensor, threshold: float) -> Tensor:
+    """Which of `boxes` (M, N, 4) greedy NMS keeps in each of the M rows."""
+    kept = torch.zeros_like(scores, dtype=torch.bool)
+    for row in range(scores.shape[0]):
+        (filled,) = torch.where(scores[row] >= 0)
+        kept[row, filled[torchvision.ops.nms(boxes[row, filled], scores[row, filled], threshold)]] = True
+    return kept
+
+
+def survivors_by_matrix(boxes: Tensor, scores: Tensor, threshold: float) -> Tensor:
+    """`survivors` with no shape that depends on the data, as Cluster-NMS (Zheng et al., 2020).
+
+    It is exact unless a chain of boxes, each suppressing the next, is longer than ROUNDS.
+    """
+    scores, order = scores.sort(descending=True, stable=True)
+    ranked = take(boxes, order)
+    suppresses = (iou(ranked, ranked) > threshold).triu(1)
+    kept = filled = scores >= 0
+    for _ in range(ROUNDS):
+        kept = filled & ~(suppresses & kept[..., None]).any(1)
+    return torch.zeros_like(kept).scatter(1, order, kept)
+
+
+def pad_group(boxes: Tensor, scores: Tensor, size: int) -> tuple[Tensor, Tensor]:
+    """Fill `boxes` (B, N, 4) and `scores` (B, N) up to `size` slots."""
+    missing = size - scores.shape[1]
+    return F.pad(boxes, (0, 0, 0, missing)), F.pad(scores, (0, missing), value=EMPTY)

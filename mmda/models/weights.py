@@ -1,0 +1,61 @@
+"""Reading weights from Hugging Face or from a file, without running any of the file's code."""
+
+import os
+from collections.abc import Mapping
+
+import safetensors.torch
+from torch import Tensor, nn
+
+from mmda.compat.safe_loading import load_tensors_and_data
+from mmda.errors import InputError
+
+HUB = "hf://"
+HUB_FILE = "model.safetensors"
+
+
+def read_weights(name: str) -> dict:
+    """A checkpoint with a `state_dict`, from `hf://owner/model` or from a file."""
+    path = _download(name.removeprefix(HUB)) if name.startswith(HUB) else os.path.expanduser(name)
+    if not os.path.isfile(path):
+        raise InputError(f"There is no weights file {path}.")
+    try:
+        is_safetensors = path.lower().endswith(".safetensors")
+        content = safetensors.torch.load_file(path) if is_safetensors else load_tensors_and_data(path)
+    except Exception as error:  # a damaged pickle can raise nearly anything
+        raise InputError(f"{path} is damaged or is not a weights file ({type(error).__name__}).") from error
+    if isinstance(content, dict) and "state_dict" not in content:
+        content = {"state_dict": content}
+    state = content["state_dict"] if isinstance(content, dict) else None
+    if not isinstance(state, dict) or not all(isinstance(value, Tensor) for value in state.values()):
+        raise InputError(f"{path} holds no state_dict of tensors.")
+    content["state_dict"] = {key.removeprefix("module."): value for key, value in state.items()}
+    return content
+
+
+def load_weights(module: nn.Module, state: Mapping[str, Tensor], name: str, optional: tuple[str, ...] = ()) -> None:
+    """Fill `module` from `state`. Only keys that contain one of `optional` may be absent."""
+    own = module.state_dict()
+    optional = (*optional, "num_batches_tracked")
+    faults = [f"{key} is missing" for key in own if key not in state and not any(o in key for o in optional)]
+    faults += [
+        f"{key} is {tuple(state[key].shape)}, not {tuple(value.shape)}"
+        for key, value in own.items()
+        if key in state and state[key].shape != value.shape
+    ]
+    if faults:
+        raise InputError(f"{name} does not fit the model, in {len(faults)} places: {'; '.join(faults[:3])}.")
+    module.load_state_dict({key: state.get(key, value) for key, value in own.items()})
+
+
+def _download(repository: str) -> str:
+    import huggingface_hub  # slow to import, and most commands never need it
+
+    cached = huggingface_hub.try_to_load_from_cache(repository, HUB_FILE)
+    try:
+        return cached if isinstance(cached, str) else huggingface_hub.hf_hub_download(repository, HUB_FILE)
+    except Exception as error:  # the hub's errors share no base class
+        raise InputError(
+            f"Could not download {HUB_FILE} from huggingface.co/{repository} ({type(error).__name__}). "
+            "Fetch that file elsewhere, and give its path as model.backbone.init_cfg.checkpoint "
+            "(for mmda adapt, as --backbone-weights)."
+        ) from error
