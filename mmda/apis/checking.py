@@ -51,6 +51,8 @@ def check(
                 sets[name] = select_classes(sets[name], classes, declared=draft.classes is not None)
             if format != "images" and not draft.names:
                 problems.warn(str(source.path), f"{f'split {name} ' if name else ''}has no boxes")
+    if format == "images" and (skipped := source.files(".heic", ".heif", ".gif", ".dng")):
+        problems.warn(str(source.path), f"skipped {listed(skipped, 3)}; convert such images to JPEG or PNG")
     everything = list(sets.values())
     report = _summary(everything)
     for group in alike_classes(report["boxes"]):
@@ -103,8 +105,10 @@ def _summary(sets: list[LabelSet]) -> dict[str, Any]:
         regions = [int(image.crowd.sum()) for image in new]
         ignored += sum(regions)
         empty += sum(count == len(image.crowd) for image, count in zip(new, regions, strict=True))
+    folders = {os.path.dirname(image.path) for labels in sets for image in labels.images if image.path}
     return {
         "images": len(seen),
+        "image_folder": os.path.commonpath(list(folders)) if folders else None,
         "images_without_boxes": empty,
         "classes": list(boxes),
         "boxes": dict(boxes),

@@ -32,6 +32,8 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
 
 def describe(result: dict[str, Any]) -> str:
     lines = [f"{result['path']}: {result['format']}"]
+    if result["image_folder"] not in (None, result["path"]):
+        lines.append(f"Images in {result['image_folder']}")
     columns = result["splits"] if len(result["splits"]) > 1 else {"".join(result["splits"]): result}
     rows = [("", list(columns)), ("images", [part["images"] for part in columns.values()])]
     if result["format"] != "images":

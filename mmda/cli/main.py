@@ -8,6 +8,7 @@ It imports nothing heavy until `run`, so that `--help` is instant.
 """
 
 import argparse
+import io
 import json
 import os
 import sys
@@ -23,6 +24,8 @@ COMMANDS = [check, score]
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = _parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a class name that the terminal cannot show
     try:
         with _stdout_to_stderr():
             result = args.module.run(args)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from mmda.formats.classes import tidy
 from mmda.formats.draft import Draft
 from mmda.formats.frames import Frame, measure
 from mmda.formats.locate import locate
@@ -27,9 +28,10 @@ def assemble(
     if unlabelled:
         changes["images_without_label_file"] = len(unlabelled)
 
-    classes = draft.classes if draft.classes is not None else sorted(filter(None, set(draft.names)))
-    classes = list(dict.fromkeys(classes))
-    index: dict[str | None, int] = {None: ANY_CLASS, **{name: i for i, name in enumerate(classes)}}
+    used = set(draft.names)
+    declared = sorted(map(tidy, filter(None, used))) if draft.classes is None else map(tidy, draft.classes)
+    classes = {name: i for i, name in enumerate(dict.fromkeys(declared))}
+    index = {name: classes[tidy(name)] if name else ANY_CLASS for name in used}
     order = np.flatnonzero(keep)
     order = order[np.argsort(owners[order], kind="stable")]
     boxes = boxes[order]
@@ -44,7 +46,7 @@ def assemble(
             width, height, turn = frame
             corners = boxes[own] if turn == 1 else upright_boxes(boxes[own], turn, width, height)
             records.append(ImageRecord(path, name, width, height, corners, labels[own], crowd[own], entry.id))
-    return LabelSet(format, classes, records, changes, category_ids=draft.category_ids)
+    return LabelSet(format, list(classes), records, changes, category_ids=draft.category_ids)
 
 
 def _clean(

@@ -1,5 +1,6 @@
 """Renaming, choosing and matching classes, always by name."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -25,6 +26,15 @@ _SYNONYMS = (
 )
 
 
+def tidy(name: str) -> str:
+    """One spelling for names that look the same: accents composed, and single plain spaces."""
+    return " ".join(unicodedata.normalize("NFC", name).split())
+
+
+def renamed(name: str, aliases: Mapping[str, str]) -> str:
+    return next((tidy(new) for old, new in aliases.items() if tidy(old) == name), name)
+
+
 def count_boxes(labels: LabelSet) -> dict[str, int]:
     """Objects a class. Regions to ignore are not counted."""
     found = np.concatenate([np.empty(0, np.int64), *(image.labels[~image.crowd] for image in labels.images)])
@@ -33,13 +43,14 @@ def count_boxes(labels: LabelSet) -> dict[str, int]:
 
 def rename_classes(labels: LabelSet, aliases: Mapping[str, str]) -> LabelSet:
     """Apply {old: new}, which may merge classes. An old name that this set lacks is for another set."""
-    names = [aliases.get(name, name) for name in labels.classes]
-    ids = {key: aliases.get(name, name) for key, name in labels.category_ids.items()}
+    names = [renamed(name, aliases) for name in labels.classes]
+    ids = {key: renamed(name, aliases) for key, name in labels.category_ids.items()}
     return replace(_reindex(labels, names, list(dict.fromkeys(names))), category_ids=ids)
 
 
 def select_classes(labels: LabelSet, classes: Sequence[str], *, declared: bool) -> LabelSet:
     """Keep exactly these classes. Where the format declares none, one may simply have no boxes here."""
+    classes = list(map(tidy, classes))
     if not classes or len(set(classes)) != len(classes):
         raise InputError(f"List each class once, and at least one; got: {listed(classes)}")
     unknown = [name for name in classes if name not in labels.classes]
@@ -62,7 +73,7 @@ def match_classes(labels: LabelSet, classes: Sequence[str], *, drop_others: bool
     lacks one of the model's classes, or the names are alike. `drop_others` says that the user chose the
     classes; then only a name that is like a class without boxes is refused.
     """
-    counts = count_boxes(labels)
+    classes, counts = list(map(tidy, classes)), count_boxes(labels)
     extra = [name for name, count in counts.items() if count and name not in classes]
     if drop_others:
         without_boxes = [name for name in classes if not counts.get(name)]

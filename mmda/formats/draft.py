@@ -58,7 +58,7 @@ class Draft:
         self.owners.append(owner)
         self.names.append(name)
         self.corners.extend(corners)
-        self.crowd.append(crowd or name is None)
+        self.crowd.append(crowd or not name)
         self.spots.append(spot)
 
     def image_error(self, problems: Problems, entry: Entry, reason: str) -> None:

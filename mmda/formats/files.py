@@ -65,6 +65,18 @@ def scan(folder: StrPath) -> list[os.DirEntry[str]]:
         raise FileError(folder, f"cannot be listed: {error.strerror}") from None
 
 
+def any_case(path: Path) -> Path:
+    """The path as it is spelt on disk. Configs written on Windows and macOS need not get the case right."""
+    if os.path.exists(path) or not path.name:
+        return path
+    parent = any_case(path.parent)
+    with suppress(FileError):
+        for entry in scan(parent):
+            if entry.name.casefold() == path.name.casefold():
+                return Path(entry.path)
+    return parent / path.name
+
+
 def walk(folder: StrPath) -> list[str]:
     """The visible files below a folder, relative to it. A folder that several links reach is listed once."""
     seen: set[str] = set()

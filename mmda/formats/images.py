@@ -17,6 +17,7 @@ from mmda.formats.problems import FileError
 # Pillow picks a decoder by content, and some of its others start outside programs.
 _DECODERS = ("JPEG", "PNG", "BMP", "PPM", "TIFF", "WEBP", "AVIF")
 _DECODER_ERRORS = (OSError, SyntaxError, ValueError, EOFError, struct.error, Image.DecompressionBombError)
+_STRIP = 128  # rows
 
 
 class Header(NamedTuple):
@@ -59,7 +60,7 @@ def load_image(path: StrPath) -> np.ndarray:
             pixels = np.repeat(_eight_bits(np.asarray(image))[..., None], 3, axis=2)
         else:
             image.info.pop("transparency", None)  # alpha is dropped, and Pillow would warn of that
-            pixels = np.array(image if image.mode == "RGB" else image.convert("RGB"))
+            pixels = _to_array(image if image.mode == "RGB" else image.convert("RGB"))
     return upright_pixels(pixels, orientation)
 
 
@@ -79,6 +80,15 @@ def _orientation(image: Image.Image) -> int:
             if (value := exif.get(ExifTags.Base.Orientation, 1)) in range(1, 9):
                 return int(value)
     return 1
+
+
+def _to_array(image: Image.Image) -> np.ndarray:
+    """In strips: the three whole copies that np.array(image) makes take longer than decoding a JPEG."""
+    width, height = image.size
+    pixels = np.empty((height, width, 3), dtype=np.uint8)
+    for top in range(0, height, _STRIP):
+        pixels[top : top + _STRIP] = np.asarray(image.crop((0, top, width, min(top + _STRIP, height))))
+    return pixels
 
 
 def _eight_bits(pixels: np.ndarray) -> np.ndarray:

@@ -64,5 +64,7 @@ class JsonFile:
             raise FileError(self.path, f"{what} is not as expected: {error}") from None
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             byte = re.search(r"\(byte (\d+)\)", str(error))
-            line = self._data.count(b"\n", 0, int(byte[1]) if byte else None) + 1
-            raise FileError(self.path, f"is not valid UTF-8 JSON: {error}", line) from None
+            place = int(byte[1]) if byte else len(self._data)
+            text = self._data[place : place + 20].decode(errors="replace").split("\n")[0]
+            reason = f"is not valid UTF-8 JSON: {error}" + (f", at {text!r}" if text else "")
+            raise FileError(self.path, reason, self._data.count(b"\n", 0, place) + 1) from None

@@ -7,13 +7,23 @@ from pathlib import Path
 from mmda.formats.draft import Entry, Folders
 from mmda.formats.splits import split_in
 
-_IMAGE_FOLDERS = ("images", "Images", "JPEGImages", "image_2", "data", "img", "imgs", "images/100k")
+_IMAGE_FOLDERS = (
+    "images",
+    "Images",
+    "JPEGImages",
+    "image_2",
+    "data",
+    "img",
+    "imgs",
+    "images/100k",
+    "leftImg8bit",
+)
 _LABEL_FOLDER = re.compile(r"annot|label|voc|yolo|darknet|xml|^anns?$", re.IGNORECASE)
 
 
 def near_set_file(file: Path) -> Folders:
     """Likely image folders for a file that labels a whole set. Folders that it names come first."""
-    words = file.stem.split("_")
+    words = file.stem.strip("_").split("_")
     endings = ["_".join(words[start:]) for start in range(len(words))]  # instances_val2017 -> val2017
     hints = ["/".join(words), *endings, split_in(file.stem), file.parent.name]
     bases = file.parents[:3]
@@ -21,6 +31,11 @@ def near_set_file(file: Path) -> Folders:
     plain = [base / sub for base in bases[:2] for sub in ("", *_IMAGE_FOLDERS)]
     own = [folder for folder in named if bases[0] in folder.parents]
     return tuple(dict.fromkeys([*own, *plain[: len(_IMAGE_FOLDERS) + 1], *named, *plain]))
+
+
+def is_inner_folder(name: str) -> bool:
+    """Whether a name is that of a part of a data set, such as `labels` or `train`."""
+    return bool(_LABEL_FOLDER.search(name) or split_in(name))
 
 
 @lru_cache(maxsize=64)

@@ -5,10 +5,11 @@ from collections import defaultdict
 from functools import cached_property
 from pathlib import Path
 
-from mmda.formats.draft import Draft, Entry, Folders
+from mmda.formats.draft import Draft, Entry
 from mmda.formats.files import is_image, scan, walk
 from mmda.formats.names import NameIndex
 from mmda.formats.problems import FileError, Problems, listed
+from mmda.formats.splits import split_of
 
 
 class ImageFolder:
@@ -30,16 +31,21 @@ class ImageFolder:
     def _below(self) -> NameIndex:
         return NameIndex(filter(is_image, walk(self.path)))
 
-    def find_near(self, name: str) -> list[str]:
-        name = name.replace("\\", "/")
-        if is_image(name) and os.path.isfile(self.prefix + name):
-            return [os.path.normpath(name).replace(os.sep, "/").lstrip("/")]
-        return self._own.find(name)
+    def holds(self, entry: Entry) -> bool:
+        """A quick guess, which lists no subfolders."""
+        return any(self._exact(name) or self._own.find(name) for name in (entry.name, *entry.other_names))
 
     def find(self, entry: Entry) -> list[str]:
         for name in (entry.name, *entry.other_names):
-            if found := self.find_near(name) or self._below.find(name):
+            plain = "/" not in name and "\\" not in name
+            if found := self._exact(name) or (plain and self._own.find(name)) or self._below.find(name):
                 return found
+        return []
+
+    def _exact(self, name: str) -> list[str]:
+        name = name.replace("\\", "/")
+        if is_image(name) and os.path.isfile(self.prefix + name):
+            return [os.path.normpath(name).replace(os.sep, "/").lstrip("/")]
         return []
 
 
@@ -74,8 +80,11 @@ def locate(draft: Draft, images: Path | None, problems: Problems, *, required: b
                 other = draft.entries[first]
                 reason = f"image {found[0]} is labelled twice: also as '{other.name}' in {other.file}"
                 draft.image_error(problems, entry, reason)
-    if draft.backgrounds:
-        for path in (folder.prefix + name for folder in used.values() for name in folder.own_files):
+    if draft.backgrounds and used:
+        # Labels of one split with images of all: the other splits' images are not backgrounds.
+        split = split_of(Path(draft.entries[0].file).parent)
+        own = [folder for folder in used.values() if split in ("", split_of(folder.path))]
+        for path in (folder.prefix + name for folder in own for name in folder.own_files):
             if path not in owners:
                 owners[path] = draft.add_image(Entry(path, path, (), labelled=False))
     places = [("", entry.name.replace("\\", "/")) for entry in draft.entries]
@@ -88,12 +97,11 @@ def locate(draft: Draft, images: Path | None, problems: Problems, *, required: b
 def _likeliest(entries: list[Entry], known: dict[Path, ImageFolder]) -> ImageFolder | None:
     """The first of the likely folders that holds the most of a sample of the images."""
     sample = entries[:: max(1, len(entries) // 16)]
-    candidates: Folders = entries[0].folders
     best, most = None, 0
-    for path in candidates:
+    for path in entries[0].folders:
         if os.path.isdir(path) and os.access(path, os.R_OK):
             folder = known.setdefault(path, ImageFolder(path))
-            hits = sum(any(map(folder.find_near, (e.name, *e.other_names))) for e in sample)
+            hits = sum(map(folder.holds, sample))
             if hits > most:
                 best, most = folder, hits
             if hits == len(sample):

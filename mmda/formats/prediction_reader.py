@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 
+from mmda.formats.classes import renamed
 from mmda.formats.files import StrPath
 from mmda.formats.json_file import JsonFile
 from mmda.formats.names import NameIndex
@@ -37,7 +38,7 @@ class Predictions:
     def read(cls, path: StrPath, labels: LabelSet, aliases: Mapping[str, str]) -> "Predictions":
         file = JsonFile(path)
         if "" in file.sections:
-            if labels.format != "coco":
+            if labels.format != "coco" and next(file.items("", _Found, Problems()), None):
                 reason = f"is a plain results list, whose ids mean nothing to {labels.format} labels"
                 raise FileError(path, f"{reason}; give a COCO file with images and categories")
             ids = {str(image.id): index for index, image in enumerate(labels.images)}
@@ -47,7 +48,7 @@ class Predictions:
                 path, "is neither a results list nor has 'images', 'categories' and 'annotations'"
             )
         names = {key: str(category.name) for key, category in read_categories(file, Problems()).items()}
-        classes = {key: aliases.get(name, name) for key, name in names.items()}
+        classes = {key: renamed(name, aliases) for key, name in names.items()}
         return cls(file, "annotations", classes, _match_images(file, labels))
 
     @property

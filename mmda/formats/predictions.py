@@ -1,5 +1,6 @@
 """Writing predictions.json: a COCO file whose annotations have scores."""
 
+import os
 from collections.abc import Sequence
 
 import msgspec
@@ -35,10 +36,14 @@ def write_predictions(
     document = {
         "info": {"description": "mmda predictions", "format_version": 1},
         "images": [
-            {"id": number, "file_name": image.name, "width": image.width, "height": image.height}
+            {"id": number, "file_name": _utf8(image.name), "width": image.width, "height": image.height}
             for number, image in enumerate(images, 1)
         ],
         "categories": [{"id": number, "name": name} for number, name in enumerate(classes, 1)],
         "annotations": annotations,
     }
     write_atomically(absolute(path), msgspec.json.encode(document))
+
+
+def _utf8(name: str) -> str:
+    return os.fsencode(name).decode(errors="replace")  # a file name can be any bytes, and JSON cannot

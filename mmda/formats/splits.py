@@ -23,6 +23,11 @@ def split_in(path: str) -> str:
     return canonical(words[-1]) if words else ""
 
 
+def split_of(path: Path) -> str:
+    """The split that a path's end names. Folders further up are not the data set's."""
+    return split_in("/".join(path.parts[-2:]))
+
+
 def by_split_folder(files: Iterable[str]) -> dict[str, list[str]]:
     """Group relative paths by the split that their folders name. Strays beside splits are "other"."""
     groups = defaultdict(list)
@@ -36,7 +41,7 @@ def pick_split(path: Path, available: Collection[str], split: str | None, defaul
     if split is None and len(available) == 1:
         return next(iter(available))
     wanted = canonical(split or default or "")
-    if list(available) == [""] and wanted == split_in("/".join(path.parts[-2:])):
+    if list(available) == [""] and wanted == split_of(path):
         return ""
     for name in available:
         if canonical(name) == wanted:

@@ -114,6 +114,10 @@ def _endings(fog: Fog) -> tuple[str, ...]:
 def _image_folder(source: Source, split: str, *, required: bool = True) -> Path:
     root, named, _ = _parse(source.path)
     choices = ["leftImg8bit"] if source.fog is None else ["leftImg8bit_foggy", "leftImg8bit_foggyDBF"]
+    if "foggy" in named and source.fog is None:
+        raise FileError(
+            source.path, f"holds foggy images; choose a level with --fog ({', '.join(_LEVELS)}, all)"
+        )
     if named.startswith("leftImg8bit"):
         choices = [named]
     for name in choices:

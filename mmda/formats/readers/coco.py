@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from mmda.formats.classes import tidy
 from mmda.formats.draft import Draft, Entry, Splits
 from mmda.formats.json_file import JsonFile
 from mmda.formats.layouts import near_set_file
@@ -37,8 +38,8 @@ class Annotation(Struct, gc=False):
     image_id: int | str
     category_id: int | str
     bbox: tuple[float, float, float, float]
-    iscrowd: bool | None = False
-    ignore: bool | None = False
+    iscrowd: bool | float | None = False
+    ignore: bool | float | None = False
 
 
 def find_splits(source: Source) -> Splits:
@@ -49,7 +50,9 @@ def read_categories(file: JsonFile, problems: Problems) -> dict[str, Category]:
     """By id, in the order of the ids, so that the order in the file changes nothing."""
     found: dict[str, Category] = {}
     for index, category in file.items("categories", Category, problems):
-        category.name = str(category.name).strip()
+        category.name = tidy(str(category.name))
+        if not category.name:
+            problems.error(file.path, f"category {category.id} has no name", file.line("categories", index))
         if found.setdefault(str(category.id), category).name != category.name:
             problems.error(file.path, f"two categories have id {category.id}", file.line("categories", index))
     return dict(sorted(found.items(), key=lambda pair: _id_order(pair[0])))

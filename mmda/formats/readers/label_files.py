@@ -52,7 +52,7 @@ def _image_sets(source: Source, files: list[str]) -> dict[str, list[Entry]]:
     for match in filter(None, map(_IMAGE_SET.fullmatch, source.files(".txt"))):
         base, split = match.groups()
         lines = read_lines(root + match[0], limits.LIST_BYTES)
-        if not lines or re.search(r"\s(-1|0|1)$", lines[0][1]):
+        if lines and re.search(r"\s(-1|0|1)$", lines[0][1]):
             continue  # VOC's lists of which images show one class
         if split == "test" and os.path.isdir(f"{root}{base}testing"):
             continue  # KITTI's test images have no labels, and the same numbers as its training images
@@ -64,6 +64,8 @@ def _image_sets(source: Source, files: list[str]) -> dict[str, list[Entry]]:
         index, entries = indexes[base]
         found = {name: index.find(name) for _, name in lines}
         labelled = [replace(entries[stem]) for stems in found.values() for stem in stems]
+        if split != "test":  # which is often published without its labels
+            sets.setdefault(split, [])
         if labelled:
             absent = [name for name, stems in found.items() if not stems]
             empty = [Entry(name, root + match[0], labelled[0].folders, labelled=False) for name in absent]

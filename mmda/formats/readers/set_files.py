@@ -12,22 +12,25 @@ from mmda.formats.problems import Problems
 from mmda.formats.source import Source
 from mmda.formats.splits import split_in
 
-_MOST_FILES = 200  # more than this are one file an image, which is another format
+_MOST_FILES = 100  # a folder with more has one file an image or a video
 _NOT_BOXES = ("captions_", "person_keypoints_", "image_info_", "stuff_", "panoptic_", "predictions.json")
 _SIGNS = {
-    "bdd100k": re.compile(rb'"box2d"\s*:|"frames"\s*:\s*\[|"timeofday"\s*:|"videoName"\s*:'),
-    "coco": re.compile(rb'"(?:file_name|category_id|iscrowd)"\s*:|"(?:images|licenses)"\s*:\s*\['),
+    "coco": re.compile(
+        rb'(?s)\A[^\[{]*\{.*"(?:(?:file_name|category_id)"\s*:|(?:images|licenses)"\s*:\s*\[)'
+    ),
+    "bdd100k": re.compile(rb'"(?:box2d|timeofday|videoName)"\s*:'),
 }
 
 
 def json_splits(source: Source, format: str, read: Callable[[Path, Problems], Draft]) -> Splits:
-    files = source.files(".json")
     if source.path.is_dir():
+        files = [file for own in source.folders(".json").values() if len(own) <= _MOST_FILES for file in own]
         files = [file for file in files if not os.path.basename(file).startswith(_NOT_BOXES)]
-        files = files if len(files) <= _MOST_FILES else []
         files = [file for file in files if _format_of(source.root / file) == format]
-    elif files and (_format_of(source.path) or source.format or "coco") != format:
-        return {}
+        files = [file for file in files if "det_20/" in file] or files  # BDD100K's other tasks lie beside it
+    else:
+        ours = source.format or (source.files(".json") and (_format_of(source.path) or "coco") == format)
+        files = source.all_files if ours else []
     names = [split_in(file) for file in files]
     if len(files) > 1 and (len(set(names)) < len(names) or "" in names):
         names = [os.path.splitext(file)[0] for file in files]

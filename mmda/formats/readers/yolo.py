@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mmda.formats import limits
 from mmda.formats.draft import Draft, Entry, Splits
-from mmda.formats.files import is_image, read_lines, walk
+from mmda.formats.files import any_case, is_image, read_lines, walk
 from mmda.formats.problems import FileError, Problems
 from mmda.formats.readers.label_files import label_splits, read_each
 from mmda.formats.readers.text_labels import is_label_file, read_rows, text_label_files
@@ -26,14 +26,9 @@ def find_splits(source: Source) -> Splits:
     whole_folders = source.path.is_dir() and not any("imagesets/" in f.lower() for f in source.files(".txt"))
 
     def read(entries: list[Entry], problems: Problems) -> Draft:
-        folders = {os.path.dirname(entry.file) for entry in entries if entry.labelled}
-        configs = [config] if config else [config_near(Path(folder)) for folder in sorted(folders)]
-        for other in filter(None, configs):
-            if configs[0] is None or other.names != configs[0].names:
-                raise FileError(
-                    other.file, "names other classes than the set's other folders; read one folder"
-                )
-        return _read(configs[0], entries, problems, backgrounds=whole_folders)
+        folders = sorted({os.path.dirname(entry.file) for entry in entries if entry.labelled})
+        names = config or config_near(map(Path, folders or [str(source.root)]), source.root)
+        return _read(names, entries, problems, backgrounds=whole_folders)
 
     return label_splits(source, text_label_files(source, "yolo"), read)
 
@@ -67,8 +62,8 @@ def _label_folder(images: Path) -> Path:
     parts = images.parts
     for i in reversed(range(len(parts))):
         if parts[i].lower() in ("images", "jpegimages"):
-            choices = (Path(*parts[:i], name, *parts[i + 1 :]) for name in ("labels", "Labels"))
-            return next(filter(Path.is_dir, choices), images)
+            labels = any_case(Path(*parts[:i], "labels", *parts[i + 1 :]))
+            return labels if labels.is_dir() else images
     return images
 
 
@@ -95,7 +90,7 @@ def _read(
 ) -> Draft:
     draft = Draft(classes=list(config.names.values()) if config else None, normalised=True)
     draft.backgrounds = backgrounds
-    if config is None:
+    if config is None and entries:
         reason = "no data.yaml or classes.txt names the classes, so each is named by its id"
         problems.warn(os.path.dirname(entries[0].file), reason)
     return read_each(draft, entries, partial(_read_file, config), problems)

@@ -1,15 +1,18 @@
 """A YOLO set's class names and split paths: data.yaml, Darknet's obj.data, or a plain list of names."""
 
 import os
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from mmda.formats import limits
-from mmda.formats.files import peek, read_lines, read_text, scan
+from mmda.formats.files import any_case, peek, read_lines, read_text, scan
+from mmda.formats.layouts import is_inner_folder
 from mmda.formats.problems import FileError, listed
 from mmda.formats.source import Source
-from mmda.formats.splits import canonical, split_in
+from mmda.formats.splits import canonical, split_in, split_of
 
 _CONFIGS = (".yaml", ".yml", ".data")
 _NAME_LISTS = (".names", "classes.txt", "_darknet.labels")
@@ -23,16 +26,19 @@ class Config:
     splits: dict[str, list[str]] = field(default_factory=dict)  # image folders, or lists of images
     keypoints: bool = False
 
-    def resolve(self, entry: str, base: Path | None = None) -> list[Path]:
+    def resolve(self, entry: str, base: Path | None = None) -> Iterator[Path]:
         """Where a path may lead. Exports keep the paths of another computer, so its endings are tried too."""
         path = Path(entry.replace("\\", "/"))
+        if len(path.parts) > limits.FOLDER_DEPTH or "\0" in entry:
+            raise FileError(self.file, f"leads to '{entry[:60]}', which is not a usable path")
         here = base or self.file.parent
-        written = Path(os.path.normpath(self.file.parent / self.base / path))
+        written = Path(os.path.normpath((base or here / self.base) / path))
         parts = [part for part in path.parts if part not in ("..", path.anchor)]
         endings = ["/".join(parts[start:]) for start in range(len(parts))]
-        split = split_in("/".join(parts[-2:]))  # valid/images never falls back to images
+        split = split_of(path)  # valid/images never falls back to images
         moved = [here / ending for ending in endings if not split or split_in(ending)]
-        return [written, *moved] if self.base or path.anchor else [*moved[:1], written, *moved[1:]]
+        places = [written, *moved] if self.base or path.anchor else [*moved[:1], written, *moved[1:]]
+        return map(any_case, places)
 
 
 def own_config(source: Source) -> Config | None:
@@ -46,23 +52,32 @@ def own_config(source: Source) -> Config | None:
     return None
 
 
-def config_near(folder: Path) -> Config | None:
-    """The nearest class names, in a label folder or up to three folders above it."""
-    for place in (folder, *folder.parents[:3]):
-        files = [Path(e.path) for e in scan(place) if e.is_file()] if os.access(place, os.R_OK) else []
+def config_near(folders: Iterable[Path], root: Path) -> Config | None:
+    """The class names in the label folders or above them. Past `root` they could be another set's."""
+
+    @cache
+    def nearest(place: Path) -> Config | None:
+        files = [
+            Path(entry.path) for entry in scan(place) if entry.name.lower().endswith(_CONFIGS + _NAME_LISTS)
+        ]
         if config := _only_config([file for file in files if file.name.lower().endswith(_CONFIGS)]):
             return config
-        for file in files:
-            if file.name.lower().endswith(_NAME_LISTS):
-                return Config(file, _read_names(file))
-    return None
+        if lists := [file for file in files if file.name.lower().endswith(_NAME_LISTS)]:
+            return Config(lists[0], _read_names(lists[0]))
+        return nearest(place.parent) if root in place.parents or is_inner_folder(place.name) else None
+
+    first, *others = map(nearest, folders)
+    for other in others:
+        if (first and first.names) != (other and other.names):
+            raise FileError(root, "has label folders with different class lists; read one of them")
+    return first
 
 
 def _only_config(files: list[Path]) -> Config | None:
     configs = list(filter(None, map(_read_config, files)))
     configs = [config for config in configs if config.file.stem.lower() in ("data", "dataset")] or configs
-    if any((config.names, config.splits) != (configs[0].names, configs[0].splits) for config in configs):
-        names = listed(config.file.name for config in configs)
+    if len({repr((config.file.parent, config.names, config.splits)) for config in configs}) > 1:
+        names = listed(str(config.file) for config in configs)
         raise FileError(files[0].parent, f"has several YOLO configs ({names}); give the path of one")
     return configs[0] if configs else None
 
@@ -87,7 +102,7 @@ def _read_config(file: Path, *, strict: bool = False) -> Config | None:
             config.splits[canonical(key)] = entries
     names = values["names"]
     if darknet:
-        places = config.resolve(names) or [file]
+        places = list(config.resolve("".join(_texts(file, values, "names"))))
         config.names = _read_names(next(filter(Path.is_file, places), places[0]))
     elif isinstance(names, dict) and all(key.isdecimal() and len(key) < 10 for key in names):
         config.names = dict(sorted((int(key), "".join(_texts(file, names, key))) for key in names))
