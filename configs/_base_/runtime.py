@@ -10,6 +10,7 @@ env_cfg = dict(mp_cfg=dict(mp_start_method="fork", opencv_num_threads=0))
 randomness = dict(seed=0)
 precision = "auto"
 load_from = None
+auto_scale_lr = dict(enable=False, base_batch_size=2)
 
 train_dataloader = dict(
     num_workers=None,  # 4 with a GPU, else 0

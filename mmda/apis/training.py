@@ -9,6 +9,7 @@ from mmengine.config import Config
 
 from mmda.compat.config_names import expand_config_name
 from mmda.engine import run
+from mmda.engine.evaluate import evaluate_checkpoint
 from mmda.errors import InputError
 
 StrPath = str | os.PathLike[str]
@@ -31,3 +32,11 @@ def load_config(config: StrPath, options: Mapping[str, Any] | None = None) -> Co
 def train(config: StrPath, options: Mapping[str, Any] | None = None) -> dict[str, Any]:
     """Run a config to its end, and return what results.json holds."""
     return run.train(load_config(config, options))
+
+
+def evaluate(config: StrPath, checkpoint: StrPath, options: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """Score a checkpoint, ours or MMDetection's, on the config's `val` sets."""
+    cfg = load_config(config, options)
+    if "work_dir" not in (options or {}):
+        cfg.work_dir = os.path.join(cfg.work_dir, "test")
+    return evaluate_checkpoint(cfg, os.fspath(checkpoint))

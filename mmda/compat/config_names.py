@@ -1,12 +1,9 @@
 """MMEngine resolves `package::path` for its own packages only. Add ours."""
 
-from pathlib import Path
-
 from mmengine.config import Config
 
-_PACKAGE = Path(__file__).resolve().parents[1]
-# A wheel holds the tree inside the package; a checkout holds it beside the package.
-CONFIG_DIR = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
+from mmda.presets import CONFIG_DIR
+
 PREFIX = "mmda::"
 
 

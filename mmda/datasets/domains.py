@@ -3,12 +3,15 @@
 import hashlib
 import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
 from mmda.datasets.sampler import DOMAINS
 from mmda.errors import InputError
 from mmda.formats import LabelSet, count_boxes, match_classes, read_images, read_labels, shared_photos
+from mmda.formats.images import verify_image
+from mmda.formats.progress import progress
 
 SET_KEYS = {"root", "labels", "images", "format", "split", "fog", "where", "aliases", "oracle"}
 
@@ -30,6 +33,17 @@ class DomainSets:
             "scored": {domain: _describe(images) for domain, images in self.scored.items()},
             "overlap": [list(pair) for pair in self.overlap],
         }
+
+    def verify_images(self) -> None:
+        """Decode every image now, so that a truncated one cannot stop the run hours in."""
+        sets = [*self.train.values(), *self.scored.values()]
+        paths = list(dict.fromkeys(record.path for images in sets for record in images.images))
+        pool = ThreadPoolExecutor()
+        try:
+            for _ in progress(pool.map(verify_image, paths), "Checking images", len(paths)):
+                pass
+        finally:
+            pool.shutdown(cancel_futures=True)
 
     def fingerprints(self) -> dict[str, str]:
         """For each training set, a digest of its names, file sizes and boxes."""

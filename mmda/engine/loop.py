@@ -29,6 +29,7 @@ class StepLoop(BaseLoop):
         self.dataloader = runner.build_pair_loader(dataloader, max_iters)
         self.max_iters, self.val_interval = max_iters, val_interval
         self.iter = 0
+        self.lr = 0.0  # of the last step
         self.seconds = 0.0  # spent in steps, over all resumes
         self._totals: dict[str, Tensor] = {}
         self._batches = 0
@@ -67,6 +68,7 @@ class StepLoop(BaseLoop):
             self._totals |= {name: self._totals.get(name, 0) + value.detach() for name, value in outputs.items()}
             self._batches += 1
         runner.detector.after_update()
+        self.lr = optim.param_groups[0]["lr"]
         for scheduler in runner.param_schedulers:
             scheduler.step()
         return outputs

@@ -46,12 +46,16 @@ def check_version(content: Mapping[str, Any], path: str, newest: int = FORMAT_VE
         raise InputError(f"{path} has format version {version}, and this mmda reads up to {newest}. Upgrade mmda.")
 
 
-def read_model(path: str) -> tuple[BatchedFasterRCNN, list[str]]:
-    """The detector and classes of a model.pth or an iter_N.pth."""
+def read_model(path: str, min_score: float | None = None) -> tuple[BatchedFasterRCNN, list[str]]:
+    """The detector and classes of a model.pth or an iter_N.pth. `min_score` replaces its threshold."""
+    if min_score is not None and not 0 <= min_score <= 1:
+        raise InputError(f"The lowest score must be from 0 to 1, not {min_score}.")
     content = read_weights(path)
     check_version(content, path)
     try:
         classes = [str(name) for name in content["classes"]]
+        if min_score is not None:
+            content["model"]["test_cfg"]["rcnn"]["score_thr"] = min_score
         detector = build_detector(content["model"])
     except (KeyError, TypeError, ValueError, AssertionError, AttributeError) as error:
         raise InputError(f"{path} does not describe a model: {error}") from error

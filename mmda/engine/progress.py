@@ -31,7 +31,7 @@ class ProgressHook(Hook):
     def after_train_iter(self, runner: Any, batch_idx: int, data_batch: Any = None, outputs: Any = None) -> None:
         step = runner.iter + 1
         if step % self.interval == 0 or step == runner.max_iters:
-            scalars = runner.train_loop.means(reset=True) | {"lr": runner.optim_wrapper.param_groups[0]["lr"]}
+            scalars = runner.train_loop.means(reset=True) | {"lr": runner.train_loop.lr}
             runner.history.append({"step": step, **scalars})
             runner.log_scalars(scalars, step)
             self.bar.set_postfix(loss=f"{scalars['loss']:.3f}", refresh=False)

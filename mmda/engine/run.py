@@ -27,14 +27,16 @@ def train(cfg: Config) -> dict[str, Any]:
     cfg = copy.deepcopy(cfg)
     join_process_group(cfg.get("launcher", "none"))
     work_dir, resume = Path(cfg.work_dir), cfg.pop("resume", False)
-    sets = read_domains(cfg.data, with_target=bool(cfg.train_dataloader.sampler.target))
     with claim(work_dir, bool(resume)) as newest:
+        sets = read_domains(cfg.data, with_target=bool(cfg.train_dataloader.sampler.target))
+        if cfg.data.get("verify_images") and is_main_process():
+            sets.verify_images()
         path = Path(resume) if isinstance(resume, str) else newest
         runner = build_runner(cfg, sets, read_checkpoint(path) if path else None)
         if is_main_process():
             _save_config(runner.cfg, work_dir / CONFIG)
         runner.train()
-        return runner.finish(lambda: time.perf_counter() - started)
+        return runner.finish(started)
 
 
 def build_runner(cfg: Config, sets: DomainSets, checkpoint: dict[str, Any] | None = None) -> AdaptationRunner:
@@ -74,7 +76,7 @@ def _identity(cfg: Config, sets: DomainSets) -> dict[str, Any]:
     loader.pop("num_workers", None)
     loader["dataset"].pop("cache_gb", None)
     return {
-        **{key: plain(cfg.get(key)) for key in ("model", "optim_wrapper", "param_scheduler", "load_from")},
+        **{key: plain(cfg.get(key)) for key in ("model", "optim_wrapper", "param_scheduler", "auto_scale_lr", "load_from")},
         "train_dataloader": loader,
         "train_cfg": {key: value for key, value in plain(cfg.train_cfg).items() if key != "val_interval"},
         "seed": cfg.randomness.seed,
@@ -91,5 +93,6 @@ def _save_config(cfg: Config, path: Path) -> None:
     cfg = copy.deepcopy(cfg)
     for key in ("work_dir", "launcher", "experiment_name"):
         cfg.pop(key, None)
+    cfg.data.root = os.path.abspath(os.path.expanduser(cfg.data.get("root") or ""))
     del cfg.visualizer["name"], cfg.optim_wrapper["precision"]
     save_text(header + config_text(cfg), path)

@@ -1,10 +1,7 @@
 """MMEngine's runner, with our data, checkpoints and results."""
 
 import logging
-import platform
-import resource
-import sys
-from importlib.metadata import version
+import time
 from pathlib import Path
 from typing import Any
 
@@ -17,18 +14,18 @@ from mmengine.runner import Runner
 from torch import nn
 from torch.utils.data import DataLoader
 
-from mmda import __version__
 from mmda.datasets.domains import DomainSets
-from mmda.engine.config_text import config_text, plain
+from mmda.engine.config_text import config_text
 from mmda.engine.files import save_json, save_tensors
 from mmda.engine.model_file import build_detector, model_content
+from mmda.engine.results import results_content, versions
 from mmda.engine.starting_weights import load_starting_weights
 from mmda.engine.work_dir import MODEL, RESULTS
 from mmda.evaluation.predictor import Predictor
 from mmda.evaluation.scores import score_sets
+from mmda.models.allocator import keep_freed_memory
 from mmda.models.precision import default_device
 
-RESULTS_VERSION = 1
 GPU_WORKERS = 4
 
 
@@ -103,9 +100,13 @@ class AdaptationRunner(Runner):
 
     def start(self) -> None:
         """Get ready for the first step, or for the one after the checkpoint's."""
+        keep_freed_memory()
         loop = self.train_loop
         self.optim_wrapper = self.build_optim_wrapper(self.optim_wrapper)
-        self.scale_lr(self.optim_wrapper, self.auto_scale_lr)
+        if self.auto_scale_lr and self.auto_scale_lr.get("enable"):
+            images = sum(loop.dataloader.sampler.counts.values()) * self.optim_wrapper.batches_a_step
+            for group in self.optim_wrapper.param_groups:
+                group["lr"] *= images * self.world_size / self.auto_scale_lr["base_batch_size"]
         self.param_schedulers = self.build_param_scheduler(self.param_schedulers or [])
         self.call_hook("before_run")
         if self.checkpoint is None:
@@ -173,26 +174,15 @@ class AdaptationRunner(Runner):
         self.log_scalars({name: value for name, value in figures.items() if value is not None}, self.iter)
         return scores
 
-    def finish(self, elapsed: Any) -> dict[str, Any]:
+    def finish(self, started: float) -> dict[str, Any]:
         """Write the model, then score it: a failure in scoring must not cost the model."""
         if self.rank == 0:
             save_tensors(self.model_content(), Path(self.work_dir, MODEL))
-        results = {
-            "format_version": RESULTS_VERSION,
-            "scores": self.log_scores(),
-            "name": self.cfg.get("name"),
+        scores = self.log_scores()
+        results = results_content(self.cfg, self.sets, scores, self.optim_wrapper.precision) | {
             "seed": self.seed,
             "steps": self.iter,
-            "data": self.sets.describe() | {"settings": plain(self.cfg.data)},
-            "versions": versions(),
-            "hardware": {
-                "device": default_device().type,
-                "ranks": self.world_size,
-                "threads": torch.get_num_threads(),
-                "precision": self.optim_wrapper.precision,
-                "peak_memory_mb": peak_memory_mb(),
-            },
-            "timing": {"train_seconds": self.train_loop.seconds, "total_seconds": elapsed()},
+            "timing": {"train_seconds": self.train_loop.seconds, "total_seconds": time.perf_counter() - started},
             "history": self.history,
         }
         if self.rank == 0:
@@ -202,14 +192,3 @@ class AdaptationRunner(Runner):
 
 def _unchanged(batch: Any) -> Any:
     return batch
-
-
-def versions() -> dict[str, str]:
-    packages = {name: version(name) for name in ("torch", "torchvision", "mmdet", "mmengine")}
-    return {"mmda": __version__, "python": platform.python_version(), **packages}
-
-
-def peak_memory_mb() -> float:
-    """This process's peak resident memory."""
-    unit = 1 if sys.platform == "darwin" else 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 2**20

@@ -5,7 +5,7 @@ from typing import Any
 
 from torch import nn
 
-from mmda.models.weights import load_weights, read_weights
+from mmda.models.weights import ADAPTOR, load_weights, read_weights
 
 _CLASSIFIER, _REGRESSOR = "roi_head.bbox_head.fc_cls.", "roi_head.bbox_head.fc_reg."
 
@@ -36,4 +36,4 @@ def load_starting_weights(model: Any, path: str, classes: Sequence[str]) -> None
             for new_row, old_row in rows:
                 merged.unflatten(0, (-1, width))[new_row] = old.unflatten(0, (-1, width))[old_row % (len(old) // width)]
             state[key] = merged
-    load_weights(model, state, path, optional=(".adaptor.", *(f"{part}." for part in model.TRAINING_PARTS)))
+    load_weights(model, state, path, optional=(ADAPTOR, ".mask_head.", *(f"{part}." for part in model.TRAINING_PARTS)))

@@ -13,6 +13,7 @@ from mmda.engine.checkpoints import list_checkpoints, newest_checkpoint
 from mmda.errors import InputError
 
 MODEL, RESULTS, CONFIG = "model.pth", "results.json", "config.py"
+TEST_RESULTS = "test_results.json"
 
 
 @contextmanager
@@ -42,10 +43,17 @@ def claim(work_dir: Path, resume: bool) -> Iterator[Path | None]:
             lock.release()
 
 
-def _starting_point(work_dir: Path, resume: bool) -> Path | None:
+def run_files(work_dir: Path) -> list[str]:
+    """The names of the files that a new run would replace."""
     finished = [name for name in (MODEL, RESULTS) if (work_dir / name).exists()]
+    return finished + [path.name for _, path in list_checkpoints(work_dir)]
+
+
+def _starting_point(work_dir: Path, resume: bool) -> Path | None:
+    held = run_files(work_dir)
+    finished = [name for name in held if name in (MODEL, RESULTS)]
     if not resume:
-        if held := finished + [path.name for _, path in list_checkpoints(work_dir)]:
+        if held:
             raise InputError(
                 f"{work_dir} already holds a run ({held[0]}). Go on with it by --resume, or choose another folder."
             )

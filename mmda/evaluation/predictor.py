@@ -13,6 +13,7 @@ from tqdm import tqdm
 from mmda.datasets.batch import ImageBatch, Sample, collate
 from mmda.formats import Detections, load_image
 from mmda.models import BatchedFasterRCNN
+from mmda.models.allocator import keep_freed_memory
 from mmda.models.layers.residual import fold_norms
 from mmda.models.precision import DTYPES, autocast, choose_precision, default_device
 
@@ -26,6 +27,7 @@ class Predictor:
     """
 
     def __init__(self, detector: BatchedFasterRCNN, precision: str = "auto") -> None:
+        keep_freed_memory()
         self.device = default_device()
         self.precision = choose_precision(precision, self.device)
         self.detector = detector.eval().requires_grad_(False)

@@ -11,6 +11,7 @@ from mmda.errors import InputError
 
 HUB = "hf://"
 HUB_FILE = "model.safetensors"
+ADAPTOR = ".adaptor."  # as an optional key: a bank may start untrained, but a trained one is never dropped
 
 
 def read_weights(name: str) -> dict:
@@ -33,10 +34,16 @@ def read_weights(name: str) -> dict:
 
 
 def load_weights(module: nn.Module, state: Mapping[str, Tensor], name: str, optional: tuple[str, ...] = ()) -> None:
-    """Fill `module` from `state`. Only keys that contain one of `optional` may be absent."""
+    """Fill `module` from `state`. Keys that contain one of `optional` may be on one side only.
+
+    A part of `state` that `module` lacks altogether, such as a classifier, is passed over.
+    """
     own = module.state_dict()
     optional = (*optional, "num_batches_tracked")
     faults = [f"{key} is missing" for key in own if key not in state and not any(o in key for o in optional)]
+    parts = {key.split(".")[0] for key in own}
+    extra = [key for key in state if key not in own and key.split(".")[0] in parts]
+    faults += [f"{key} has no place" for key in extra if not any(o in key for o in optional if o != ADAPTOR)]
     faults += [
         f"{key} is {tuple(state[key].shape)}, not {tuple(value.shape)}"
         for key, value in own.items()

@@ -11,7 +11,7 @@ from torch import Tensor
 from mmda.datasets.batch import Boxes
 from mmda.errors import InputError
 from mmda.models.layers.boxes import DeltaCoder, clip, take
-from mmda.models.layers.nms import EMPTY, ScoredBoxes, pad_group, select_boxes
+from mmda.models.layers.nms import EMPTY, ScoredBoxes, select_boxes
 from mmda.models.layers.pyramid import Pyramid, flatten_levels
 from mmda.models.layers.sampling import BoxSampler, Samples
 from mmda.models.losses.masked import masked_mean
@@ -59,12 +59,14 @@ class BatchedRPNHead(RPNHead):
             hidden = self.rpn_conv(features).relu_()
             logits = flatten_levels([self.rpn_cls(hidden)]).flatten(1).float()
             deltas = flatten_levels([self.rpn_reg(hidden)]).reshape(logits.shape[0], -1, 4)
-            logits, best = logits.topk(min(cfg["nms_pre"], logits.shape[1]))
+            # Padding gives every level `nms_pre` slots, whatever the image's size.
+            logits, best = F.pad(logits, (0, cfg["nms_pre"]), value=-torch.inf).topk(cfg["nms_pre"])
+            filled = best < deltas.shape[1]
+            best = best * filled
             boxes = clip(self.coder.decode(anchors[best], take(deltas, best)), pyramid.sizes)
             large = (boxes[..., 2:] - boxes[..., :2] > cfg.get("min_bbox_size", 0)).all(-1)
-            levels.append((boxes, torch.where(large, logits.sigmoid(), EMPTY)))
-        padded = [pad_group(*level, size=levels[0][1].shape[1]) for level in levels]
-        all_boxes, all_scores = (torch.stack(part, 1) for part in zip(*padded, strict=True))
+            levels.append((boxes, torch.where(filled & large, logits.sigmoid(), EMPTY)))
+        all_boxes, all_scores = (torch.stack(part, 1) for part in zip(*levels, strict=True))
         return select_boxes(all_boxes, all_scores, cfg)
 
     @torch.no_grad()
@@ -99,7 +101,9 @@ class BatchedRPNHead(RPNHead):
         wanted = self.coder.encode(anchors[samples.indices], samples.truth.boxes)
         objectness = self.loss_cls(logits, samples.positive.float(), reduction_override="none")
         regression = self.loss_bbox(deltas, wanted, reduction_override="none").sum(-1)
+        # As in MMDetection, each image counts at least one positive and one negative.
+        count = torch.stack([samples.positive, samples.valid & ~samples.positive]).sum(2).clamp(min=1).sum()
         return {
-            "loss_rpn_cls": masked_mean(objectness, samples.valid),
-            "loss_rpn_bbox": masked_mean(regression, samples.positive, samples.valid.sum()),
+            "loss_rpn_cls": masked_mean(objectness, samples.valid, count),
+            "loss_rpn_bbox": masked_mean(regression, samples.positive, count),
         }

@@ -14,7 +14,7 @@ from mmda.models.backbones.se_adaptor_resnet import SEAdaptorResNet
 from mmda.models.layers.nms import ScoredBoxes
 from mmda.models.layers.pyramid import Pyramid
 from mmda.models.roi_heads.roi_head import RoIs
-from mmda.models.weights import load_weights, read_weights
+from mmda.models.weights import ADAPTOR, load_weights, read_weights
 
 
 @MODELS.register_module()
@@ -57,7 +57,7 @@ class BatchedFasterRCNN(nn.Module):
             self.backbone.init_weights()
         elif pretrained and isinstance(self.backbone, SEAdaptorResNet):
             state = read_weights(init_cfg["checkpoint"])["state_dict"]
-            load_weights(self.backbone, state, init_cfg["checkpoint"], optional=(".adaptor.",))
+            load_weights(self.backbone, state, init_cfg["checkpoint"], optional=(ADAPTOR,))
             if self.roi_head.with_shared_head:
                 load_weights(self.roi_head.shared_head, state, init_cfg["checkpoint"])
         elif pretrained:

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import torch
-import torch.nn.functional as F
 import torchvision
 from torch import Tensor
 
@@ -62,9 +61,3 @@ def survivors_by_matrix(boxes: Tensor, scores: Tensor, threshold: float) -> Tens
     for _ in range(ROUNDS):
         kept = filled & ~(suppresses & kept[..., None]).any(1)
     return torch.zeros_like(kept).scatter(1, order, kept)
-
-
-def pad_group(boxes: Tensor, scores: Tensor, size: int) -> tuple[Tensor, Tensor]:
-    """Fill `boxes` (B, N, 4) and `scores` (B, N) up to `size` slots."""
-    missing = size - scores.shape[1]
-    return F.pad(boxes, (0, 0, 0, missing)), F.pad(scores, (0, missing), value=EMPTY)

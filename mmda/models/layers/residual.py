@@ -10,7 +10,8 @@ from torch import Tensor, nn
 
 
 def conv_norm(conv: Any, norm: nn.Module, features: Tensor) -> Tensor:
-    if not _foldable(conv, norm):
+    # Folding costs a pass over the weights, and saves one over the features.
+    if not _foldable(conv, norm) or conv.weight.numel() > features.numel():
         return norm(conv(features))
     return F.conv2d(features, *_folded(conv, norm), conv.stride, conv.padding, conv.dilation, conv.groups)
 

@@ -41,6 +41,7 @@ class BatchedRoIHead(StandardRoIHead):
         layer = extractor.roi_layers[0]
         if type(extractor) is not SingleRoIExtractor or not getattr(layer, "aligned", False):
             raise InputError("BatchedRoIHead needs a SingleRoIExtractor with an aligned RoIAlign.")
+        self.pool = roi_align  # ONNX export swaps in an equal op
         self.coder = DeltaCoder(head.bbox_coder)
         self.vector_size = head.fc_cls.in_features
         if self.train_cfg:
@@ -52,7 +53,7 @@ class BatchedRoIHead(StandardRoIHead):
         levels = (area(boxes).sqrt() / extractor.finest_scale + 1e-6).log2().floor()
         levels = levels.clamp(0, extractor.num_inputs - 1).long()
         layer = extractor.roi_layers[0]
-        features = roi_align(pyramid, boxes, levels, layer.output_size[0], layer.sampling_ratio)
+        features = self.pool(pyramid, boxes, levels, layer.output_size[0], layer.sampling_ratio)
         if self.with_shared_head:
             features = self.shared_head(features)
         for conv in getattr(head, "shared_convs", ()):

@@ -1,0 +1,25 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: setup demo test lint
+
+setup: .venv/ready
+
+# The last install runs only where opencv-python cannot load, as on servers without libGL.
+.venv/ready: setup.cfg setup.py
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -e '.[dev]'
+	$(BIN)/python -c 'import cv2' || { $(BIN)/pip uninstall -y opencv-python && \
+		$(BIN)/pip install --force-reinstall --no-deps opencv-python-headless; }
+	touch $@
+
+demo: setup
+	$(BIN)/python -m mmda.demo
+
+test: setup
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n auto --maxprocesses 4
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy

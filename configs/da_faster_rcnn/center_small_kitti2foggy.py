@@ -1,0 +1,3 @@
+_base_ = "da_small_kitti2foggy.py"
+
+model = dict(alignment=_base_._centers)

@@ -1,0 +1,1 @@
+_base_ = ["../_base_/presets/c4/se-center.py", "../_base_/datasets/kitti2cityscapes.py"]

@@ -1,0 +1,121 @@
+"""`adapt`: a preset and a method, pointed at the user's own files."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from mmda.apis.training import StrPath, load_config
+from mmda.engine import run
+from mmda.engine.config_text import config_text
+from mmda.engine.stock_config import stored_architecture
+from mmda.engine.work_dir import RESULTS
+from mmda.errors import InputError, TrainingError
+from mmda.models.weights import HUB, read_weights
+from mmda.presets import DEFAULT_METHOD, DEFAULT_PRESET, preset_config
+
+ImageSet = StrPath | Mapping[str, Any]
+
+
+def adapt(
+    source: ImageSet,
+    target: ImageSet | None,
+    out: StrPath,
+    *,
+    source_images: StrPath | None = None,
+    source_val: ImageSet | None = None,
+    target_val: ImageSet | None = None,
+    preset: str = DEFAULT_PRESET,
+    method: str = DEFAULT_METHOD,
+    iters: int | None = None,
+    seed: int | None = None,
+    save_every: int | None = None,
+    resume: bool = False,
+    classes: Sequence[str] | None = None,
+    aliases: Mapping[str, str] | None = None,
+    allow_overlap: bool = False,
+    init: StrPath | None = None,
+    backbone_weights: StrPath | None = None,
+    gpus: int = 1,
+    options: Mapping[str, Any] | None = None,
+) -> dict[str, Any]:
+    """Train on the labelled `source` and the unlabelled `target`, and return what results.json holds.
+
+    Args:
+        source, target, source_val, target_val: A path, or a dict with `labels` or `images` and any
+            of `images`, `format`, `split`, `fog` and `where`. The `val` sets are scored at the end.
+        init: A Faster R-CNN checkpoint, ours or MMDetection's. Its architecture replaces the preset's.
+        backbone_weights: A file to use in place of the download.
+        gpus: Processes to train with, one a GPU. Without GPUs they share the CPU.
+        options: Dotted config settings, applied last.
+    """
+    cfg = load_config(preset_config(preset, method))
+    if target is None and cfg.train_dataloader.sampler.target:
+        raise InputError(f"The method {method} needs target images: give --target.")
+    cfg.name, cfg.work_dir, cfg.resume = method, os.fspath(out), resume
+    cfg.data = {
+        "classes": classes and list(classes),
+        "aliases": dict(aliases or {}),
+        "allow_overlap": allow_overlap,
+        "verify_images": True,
+        "source": {"train": _set(source, "labels", images=source_images), "val": _set(source_val, "labels")},
+        "target": {"train": _set(target, "images"), "val": _set(target_val, "labels")},
+    }
+    if init is not None:
+        _start_from(cfg, _weights_name(init))
+    settings = {
+        "train_cfg.max_iters": iters,
+        "randomness.seed": seed,
+        "default_hooks.checkpoint.interval": save_every,
+        "model.backbone.init_cfg.checkpoint": None if init or not backbone_weights else _weights_name(backbone_weights),
+    }
+    cfg.merge_from_dict({key: value for key, value in settings.items() if value is not None} | dict(options or {}))
+    return run.train(cfg) if gpus == 1 else _train_in_processes(cfg, gpus)
+
+
+def _set(given: ImageSet | None, kind: str, **more: Any) -> dict[str, Any] | None:
+    if given is None:
+        return None
+    settings = more | (dict(given) if isinstance(given, Mapping) else {kind: given})
+    return {
+        key: os.path.abspath(os.path.expanduser(value)) if key in ("labels", "images") else value
+        for key, value in settings.items()
+        if value is not None
+    }
+
+
+def _weights_name(name: StrPath) -> str:
+    return os.fspath(name) if os.fspath(name).startswith(HUB) else os.path.abspath(os.path.expanduser(name))
+
+
+def _start_from(cfg: Any, path: str) -> None:
+    cfg.load_from = path
+    parts = stored_architecture(read_weights(path), path)
+    if parts is None:
+        return
+    cfg.model.data_preprocessor.update(parts.pop("data_preprocessor"))
+    if banks := cfg.model.backbone.get("adaptor_stages"):
+        if parts["backbone"]["type"] != cfg.model.backbone.type:
+            raise InputError(f"SE banks need a ResNet, and {path} has none. Choose another --method.")
+        parts["backbone"]["adaptor_stages"] = sorted({*banks, *parts["backbone"].get("adaptor_stages", ())})
+    for name, part in parts.items():
+        cfg.model[name] = part
+
+
+def _train_in_processes(cfg: Any, processes: int) -> dict[str, Any]:
+    if processes < 1 or 0 < torch.cuda.device_count() < processes:
+        raise InputError(f"Cannot train on {processes} GPUs: this machine has {torch.cuda.device_count()}.")
+    with tempfile.TemporaryDirectory() as folder:
+        config = Path(folder, "config.py")
+        config.write_text(config_text(cfg), encoding="utf-8")
+        launch = ["-m", "torch.distributed.run", "--standalone", f"--nproc-per-node={processes}"]
+        command = [sys.executable, *launch, "-m", "mmda", "train", str(config), "--launcher", "pytorch"]
+        if subprocess.run(command, stdout=subprocess.DEVNULL, check=False).returncode:
+            raise TrainingError("A training process failed. Its message is above.")
+    return json.loads(Path(cfg.work_dir, RESULTS).read_text(encoding="utf-8"))

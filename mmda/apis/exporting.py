@@ -1,0 +1,28 @@
+"""`export`: a model file as ONNX."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from mmda.engine.files import replacing
+from mmda.engine.model_file import read_model
+from mmda.errors import InputError
+from mmda.evaluation.onnx_graph import onnx_model
+from mmda.formats.files import StrPath
+
+
+def export(
+    model: StrPath, out: StrPath | None = None, *, min_score: float | None = None, overwrite: bool = False
+) -> dict[str, Any]:
+    """Write `out`, by default the model's path with the ending .onnx."""
+    path = Path(model).with_suffix(".onnx") if out is None else Path(out)
+    if path.is_dir():
+        path /= f"{Path(model).stem}.onnx"
+    detector, classes = read_model(os.fspath(model), min_score)
+    if path.exists() and (not overwrite or path.samefile(model)):
+        raise InputError(f"{path} already exists. Choose another --out, or pass --overwrite.")
+    graph = onnx_model(detector, classes)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as stream:
+        stream.write(graph)
+    return {"onnx": str(path), "classes": classes}

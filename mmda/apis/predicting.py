@@ -1,0 +1,78 @@
+"""`predict` and `Detector`: a model file at work on images."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mmda.engine.model_file import read_model
+from mmda.errors import InputError
+from mmda.evaluation.predictor import Predictor
+from mmda.formats import Detections, load_image, read_images, write_predictions
+from mmda.formats.files import StrPath
+from mmda.report.detections import draw_detections
+
+PREDICTIONS, DRAWN = "predictions.json", "drawn"
+
+
+class Detector:
+    """A loaded model.pth. Call it on a file name, or on an (H, W, 3) uint8 RGB array.
+
+    `min_score` replaces the model's own threshold, which is low so that its boxes can be scored.
+    """
+
+    def __init__(self, model: StrPath, *, min_score: float | None = None, precision: str = "auto") -> None:
+        detector, self.classes = read_model(os.fspath(model), min_score)
+        self._predictor = Predictor(detector, precision)
+
+    def __call__(self, image: StrPath | np.ndarray) -> Detections:
+        if not isinstance(image, np.ndarray):
+            image = load_image(image)
+        if image.dtype != np.uint8 or image.ndim != 3 or image.shape[2] != 3 or not image.size:
+            raise InputError(f"An image must be (H, W, 3) uint8, not {image.shape} {image.dtype}.")
+        return self._predictor(image)
+
+    def over_files(self, paths: Sequence[StrPath]) -> Iterator[Detections]:
+        """The same boxes as one call a file, with the next files decoded meanwhile."""
+        return self._predictor.over_files([os.fspath(path) for path in paths])
+
+
+def predict(
+    model: StrPath,
+    images: StrPath,
+    out: StrPath,
+    *,
+    min_score: float | None = None,
+    draw: bool = False,
+    draw_score: float = 0.5,
+    overwrite: bool = False,
+    precision: str = "auto",
+    **reading: Any,
+) -> dict[str, Any]:
+    """Write `out`/predictions.json for an image or a folder. `reading` goes to `read_images`."""
+    out = Path(out)
+    for name in (PREDICTIONS, DRAWN) if draw else (PREDICTIONS,):
+        if (out / name).exists() and not overwrite:
+            raise InputError(f"{out / name} already exists. Choose another --out, or pass --overwrite.")
+    drawn = os.path.join(os.path.abspath(out / DRAWN), "")  # `out` may lie inside the image folder
+    records = [record for record in read_images(images, **reading).images if not record.path.startswith(drawn)]
+    detector = Detector(model, min_score=min_score, precision=precision)
+    out.mkdir(parents=True, exist_ok=True)
+    found = []
+    for record, boxes in zip(records, detector.over_files([record.path for record in records]), strict=True):
+        found.append(boxes)
+        if draw:
+            parts = [part for part in Path(record.name).parts if part not in ("..", "/")]
+            picture = Path(drawn, *parts[:-1], f"{parts[-1]}.jpg")  # a.png and a.jpg stay apart
+            picture.parent.mkdir(parents=True, exist_ok=True)
+            draw_detections(load_image(record.path), boxes, detector.classes, draw_score).save(picture, quality=90)
+    write_predictions(out / PREDICTIONS, records, detector.classes, found)
+    return {
+        "predictions": str(out / PREDICTIONS),
+        "images": len(records),
+        "boxes": sum(len(each.scores) for each in found),
+        "classes": detector.classes,
+        "drawn": str(out / DRAWN) if draw else None,
+    }

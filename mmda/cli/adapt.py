@@ -1,0 +1,51 @@
+"""Train a detector on a labelled source, and adapt it to a folder of target images."""
+
+import argparse
+from typing import Any
+
+from mmda import apis, presets
+from mmda.cli import options, run_options
+from mmda.errors import InputError
+
+describe = run_options.describe_results
+_SETS = ("source", "target", "source-val", "target-val")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--source", required=True, metavar="LABELS", help="the source's label file or folder")
+    add("--target", metavar="DIR", help="the target's images; no labels are read")
+    add("--out", required=True, metavar="DIR", help="where model.pth and results.json go")
+    add("--source-val", metavar="LABELS", help="labelled source images to score at the end")
+    add("--target-val", metavar="LABELS", help="labelled target images to score at the end")
+    add("--preset", choices=presets.presets(), default=presets.DEFAULT_PRESET, help="default: %(default)s")
+    add("--method", default=presets.DEFAULT_METHOD, help=f"{', '.join(presets.methods())} (default: %(default)s)")
+    add("--iters", type=int, metavar="STEPS", help="the length of the run; every phase scales with it")
+    add("--seed", type=int, help="default: 0")
+    add("--save-every", type=int, metavar="STEPS", help="steps between checkpoints")
+    add("--resume", action="store_true", help="go on from the newest checkpoint in --out")
+    add("--gpus", type=int, default=1, metavar="N", help="train in N processes, one a GPU")
+    add("--init", metavar="CHECKPOINT", help="start from this Faster R-CNN, ours or MMDetection's")
+    add("--backbone-weights", metavar="FILE", help="ImageNet weights, in place of the download")
+    add("--allow-overlap", action="store_true", help="accept photos that are both trained on and scored")
+    options.add_class_options(parser)
+    run_options.add_cfg_options(parser)
+    for name in _SETS:
+        options.add_set_options(parser, f"{name}-")
+
+
+def run(args: argparse.Namespace) -> dict[str, Any]:
+    sets = {name.replace("-", "_"): _read_set(args, name) for name in _SETS}
+    names = ("out", "preset", "method", "iters", "seed", "save_every", "resume", "gpus", "init")
+    settings = {name: getattr(args, name) for name in (*names, "backbone_weights", "allow_overlap")}
+    return apis.adapt(**sets, **settings, **options.class_options(args), options=run_options.cfg_options(args))
+
+
+def _read_set(args: argparse.Namespace, name: str) -> dict[str, Any] | None:
+    path, reading = getattr(args, name.replace("-", "_")), options.set_options(args, f"{name}-")
+    if path is None:
+        if given := [key for key, value in reading.items() if value is not None]:
+            raise InputError(f"--{name}-{given[0]} needs --{name}.")
+        return None
+    kind = "images" if name == "target" and reading["images"] is None else "labels"
+    return {**reading, kind: path}

@@ -1,0 +1,57 @@
+"""What the commands that run a config share."""
+
+import argparse
+import os
+from typing import Any
+
+
+def add_config_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--work-dir", metavar="DIR", help="where the run's files go (default: under work_dirs)")
+    parser.add_argument("--amp", action="store_true", help="use 16-bit convolutions, whatever the hardware")
+    add_cfg_options(parser)
+    parser.add_argument("--launcher", choices=["none", "pytorch", "slurm", "mpi"], help="who started the ranks")
+    parser.add_argument("--local-rank", "--local_rank", type=int, help=argparse.SUPPRESS)
+
+
+def add_cfg_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--cfg-options",
+        nargs="+",
+        action="extend",
+        type=_setting,
+        metavar="KEY=VALUE",
+        help="override config settings, such as train_cfg.max_iters=2",
+    )
+
+
+def cfg_options(args: argparse.Namespace) -> dict[str, Any]:
+    if not args.cfg_options:
+        return {}
+    import mmda.compat  # noqa: F401, I001
+    from mmengine.config import DictAction
+
+    parsed = argparse.Namespace()
+    DictAction([], "options")(argparse.ArgumentParser(), parsed, args.cfg_options)
+    return parsed.options
+
+
+def config_options(args: argparse.Namespace) -> dict[str, Any]:
+    if args.local_rank is not None:
+        os.environ.setdefault("LOCAL_RANK", str(args.local_rank))
+    flags = {"work_dir": args.work_dir, "launcher": args.launcher, "precision": "amp" if args.amp else None}
+    return cfg_options(args) | {key: value for key, value in flags.items() if value is not None}
+
+
+def describe_results(results: dict[str, Any]) -> str:
+    from mmda.scoring import format_scores
+
+    if int(os.environ.get("RANK", 0)):
+        return ""
+    tables = [f"Scores on the {domain} domain\n{format_scores(each)}\n" for domain, each in results["scores"].items()]
+    return "\n".join([*tables, f"The run's files are in {results['work_dir']}"])
+
+
+def _setting(text: str) -> str:
+    if "=" not in text:
+        raise argparse.ArgumentTypeError(f"expected KEY=VALUE, got '{text}'")
+    return text

@@ -1,0 +1,27 @@
+"""The configs that `mmda adapt` chooses among: configs/_base_/presets/PRESET/METHOD.py."""
+
+from pathlib import Path
+
+from mmda.errors import InputError
+
+_PACKAGE = Path(__file__).resolve().parent
+# A wheel holds the tree inside the package; a checkout holds it beside the package.
+CONFIG_DIR = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
+DEFAULT_PRESET, DEFAULT_METHOD = "small", "se-center"
+_PRESETS = CONFIG_DIR / "_base_" / "presets"
+
+
+def presets() -> list[str]:
+    return sorted({path.parent.name for path in _PRESETS.glob("*/*.py")})
+
+
+def methods(preset: str = DEFAULT_PRESET) -> list[str]:
+    return sorted(path.stem for path in (_PRESETS / preset).glob("*.py"))
+
+
+def preset_config(preset: str, method: str) -> Path:
+    if preset not in presets():
+        raise InputError(f"There is no preset {preset!r}. Choose from {', '.join(presets())}.")
+    if method not in methods(preset):
+        raise InputError(f"The preset {preset} has no method {method!r}. Choose from {', '.join(methods(preset))}.")
+    return _PRESETS / preset / f"{method}.py"

@@ -1,0 +1,32 @@
+import math
+
+import pytest
+from tiny import UNTRAINED, scene_data
+
+from mmda.apis.training import load_config
+from mmda.datasets.domains import read_domains
+from mmda.engine.run import build_runner
+from mmda.presets import CONFIG_DIR
+
+CONFIGS = sorted(path for path in CONFIG_DIR.glob("*/*.py") if path.parent.name != "_base_")
+
+
+def is_oracle(cfg):
+    return bool(cfg.data.target.train.get("oracle"))
+
+
+@pytest.mark.parametrize("path", CONFIGS, ids=lambda path: path.stem)
+def test_every_config_takes_a_step(path, scenes, tmp_path):
+    small = {"model.data_preprocessor.resize.long_side": 96, "model.train_cfg.rcnn.sampler.num": 4}
+    cfg = load_config(path, UNTRAINED | small | {"work_dir": str(tmp_path)})
+    oracle = is_oracle(cfg)
+    assert oracle == ("oracle" in path.stem)
+    cfg.data = scene_data(scenes)
+    if oracle:
+        cfg.data.target.train.update(labels="hazy.json", oracle=True)
+    runner = build_runner(cfg, read_domains(cfg.data, with_target=bool(cfg.train_dataloader.sampler.target)))
+    runner.start()
+    losses = runner.train_loop.step(iter(runner.train_loop.dataloader))
+    assert math.isfinite(losses["loss"].item())
+    assert ("loss_image_center" in losses) == ("center" in path.stem or "paper_text" in path.stem)
+    assert any(".adaptor." in key for key in runner.detector.state_dict()) == path.stem.startswith(("se_", "paper"))
