@@ -34,7 +34,10 @@ def test_a_broken_opencv_names_the_remedy(monkeypatch):
 
 
 def test_configs_inherit_from_ours_and_from_mmdet(tmp_path):
-    bases = ["mmda::da_faster_rcnn/se_center_cityscapes2foggy.py", "mmdet::_base_/models/retinanet_r50_fpn.py"]
+    bases = [
+        "mmda::da_faster_rcnn/se_center_cityscapes2foggy.py",
+        "mmdet::_base_/models/retinanet_r50_fpn.py",
+    ]
     for base, kind in zip(bases, ["DomainAdaptiveFasterRCNN", "RetinaNet"], strict=True):
         (tmp_path / "mine.py").write_text(f"_base_ = {base!r}\nmodel = dict(backbone=dict(depth=101))\n")
         model = Config.fromfile(tmp_path / "mine.py").model
@@ -46,10 +49,15 @@ def test_pickled_objects_are_replaced_and_never_run(tmp_path):
         def __reduce__(self):
             return shutil.copy, (__file__, str(tmp_path / "ran"))
 
-    torch.save({"log": HistoryBuffer([1.0], [1]), "other": CopiesFile(), "w": torch.ones(2)}, tmp_path / "a.pth")
+    torch.save(
+        {"log": HistoryBuffer([1.0], [1]), "other": CopiesFile(), "w": torch.ones(2)}, tmp_path / "a.pth"
+    )
     assert load_tensors_and_data(str(tmp_path / "a.pth"))["w"].tolist() == [1, 1]
     assert not (tmp_path / "ran").exists()
 
 
 def test_importing_mmda_is_light():
-    assert run("-c", "import sys, mmda, mmda.apis, mmda.cli.main; print('torch' in sys.modules)").stdout == "False\n"
+    assert (
+        run("-c", "import sys, mmda, mmda.apis, mmda.cli.main; print('torch' in sys.modules)").stdout
+        == "False\n"
+    )

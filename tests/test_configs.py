@@ -29,4 +29,6 @@ def test_every_config_takes_a_step(path, scenes, tmp_path):
     losses = runner.train_loop.step(iter(runner.train_loop.dataloader))
     assert math.isfinite(losses["loss"].item())
     assert ("loss_image_center" in losses) == ("center" in path.stem or "paper_text" in path.stem)
-    assert any(".adaptor." in key for key in runner.detector.state_dict()) == path.stem.startswith(("se_", "paper"))
+    assert any(".adaptor." in key for key in runner.detector.state_dict()) == path.stem.startswith(
+        ("se_", "paper")
+    )

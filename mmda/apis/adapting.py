@@ -73,9 +73,13 @@ def adapt(
         "train_cfg.max_iters": iters,
         "randomness.seed": seed,
         "default_hooks.checkpoint.interval": save_every,
-        "model.backbone.init_cfg.checkpoint": None if init or not backbone_weights else _weights_name(backbone_weights),
+        "model.backbone.init_cfg.checkpoint": None
+        if init or not backbone_weights
+        else _weights_name(backbone_weights),
     }
-    cfg.merge_from_dict({key: value for key, value in settings.items() if value is not None} | dict(options or {}))
+    cfg.merge_from_dict(
+        {key: value for key, value in settings.items() if value is not None} | dict(options or {})
+    )
     return run.train(cfg) if gpus == 1 else _train_in_processes(cfg, gpus)
 
 

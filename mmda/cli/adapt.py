@@ -19,7 +19,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--source-val", metavar="LABELS", help="labelled source images to score at the end")
     add("--target-val", metavar="LABELS", help="labelled target images to score at the end")
     add("--preset", choices=presets.presets(), default=presets.DEFAULT_PRESET, help="default: %(default)s")
-    add("--method", default=presets.DEFAULT_METHOD, help=f"{', '.join(presets.methods())} (default: %(default)s)")
+    add(
+        "--method",
+        default=presets.DEFAULT_METHOD,
+        help=f"{', '.join(presets.methods())} (default: %(default)s)",
+    )
     add("--iters", type=int, metavar="STEPS", help="the length of the run; every phase scales with it")
     add("--seed", type=int, help="default: 0")
     add("--save-every", type=int, metavar="STEPS", help="steps between checkpoints")
@@ -38,7 +42,9 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     sets = {name.replace("-", "_"): _read_set(args, name) for name in _SETS}
     names = ("out", "preset", "method", "iters", "seed", "save_every", "resume", "gpus", "init")
     settings = {name: getattr(args, name) for name in (*names, "backbone_weights", "allow_overlap")}
-    return apis.adapt(**sets, **settings, **options.class_options(args), options=run_options.cfg_options(args))
+    return apis.adapt(
+        **sets, **settings, **options.class_options(args), options=run_options.cfg_options(args)
+    )
 
 
 def _read_set(args: argparse.Namespace, name: str) -> dict[str, Any] | None:

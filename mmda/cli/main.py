@@ -16,10 +16,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 
 from mmda import __version__
-from mmda.cli import check, score
+from mmda.cli import adapt, check, export, predict, score, test, train
 from mmda.errors import MmdaError
 
-COMMANDS = [check, score]
+COMMANDS = [adapt, check, predict, score, export, train, test]
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -29,7 +29,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with _stdout_to_stderr():
             result = args.module.run(args)
-        print(json.dumps(result, indent=2) if args.json else args.module.describe(result), flush=True)
+        if os.environ.get("RANK", "0") == "0" or "WORLD_SIZE" not in os.environ:
+            print(json.dumps(result, indent=2) if args.json else args.module.describe(result), flush=True)
     except BrokenPipeError:  # as in `mmda check ... | head`; Python would complain again on exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1

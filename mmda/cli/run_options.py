@@ -6,10 +6,14 @@ from typing import Any
 
 
 def add_config_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--work-dir", metavar="DIR", help="where the run's files go (default: under work_dirs)")
+    parser.add_argument(
+        "--work-dir", metavar="DIR", help="where the run's files go (default: under work_dirs)"
+    )
     parser.add_argument("--amp", action="store_true", help="use 16-bit convolutions, whatever the hardware")
     add_cfg_options(parser)
-    parser.add_argument("--launcher", choices=["none", "pytorch", "slurm", "mpi"], help="who started the ranks")
+    parser.add_argument(
+        "--launcher", choices=["none", "pytorch", "slurm", "mpi"], help="who started the ranks"
+    )
     parser.add_argument("--local-rank", "--local_rank", type=int, help=argparse.SUPPRESS)
 
 
@@ -45,9 +49,10 @@ def config_options(args: argparse.Namespace) -> dict[str, Any]:
 def describe_results(results: dict[str, Any]) -> str:
     from mmda.scoring import format_scores
 
-    if int(os.environ.get("RANK", 0)):
-        return ""
-    tables = [f"Scores on the {domain} domain\n{format_scores(each)}\n" for domain, each in results["scores"].items()]
+    tables = [
+        f"Scores on the {domain} domain\n{format_scores(each)}\n"
+        for domain, each in results["scores"].items()
+    ]
     return "\n".join([*tables, f"The run's files are in {results['work_dir']}"])
 
 

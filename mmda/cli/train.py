@@ -12,7 +12,11 @@ describe = run_options.describe_results
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("config", metavar="CONFIG", help="a config file, or mmda::FOLDER/NAME.py")
     parser.add_argument(
-        "--resume", nargs="?", const="auto", metavar="CHECKPOINT", help="go on from this or the newest checkpoint"
+        "--resume",
+        nargs="?",
+        const="auto",
+        metavar="CHECKPOINT",
+        help="go on from this or the newest checkpoint",
     )
     parser.add_argument("--auto-scale-lr", action="store_true", help="scale the learning rate with the batch")
     run_options.add_config_options(parser)

@@ -3,6 +3,6 @@
 import mmda.compat  # noqa: F401
 from mmda.datasets.domain_pair import DomainPairDataset
 from mmda.datasets.sampler import DomainBatchSampler
-from mmda.datasets.transforms import SeededFlip
+from mmda.datasets.transforms import ScaleJitter, SeededFlip
 
-__all__ = ["DomainBatchSampler", "DomainPairDataset", "SeededFlip"]
+__all__ = ["DomainBatchSampler", "DomainPairDataset", "ScaleJitter", "SeededFlip"]

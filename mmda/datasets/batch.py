@@ -50,7 +50,7 @@ def collate(samples: Sequence[Sample], size_bucket: int) -> ImageBatch:
     """Pad sizes to a multiple of `size_bucket`, and box counts to a power of two."""
     sizes = np.array([sample.image.shape[:2] for sample in samples])
     height, width = -(-sizes.max(0) // size_bucket) * size_bucket
-    images = np.zeros((len(samples), height, width, 3), np.uint8)
+    images = np.zeros((len(samples), height, width, samples[0].image.shape[2]), samples[0].image.dtype)
     for canvas, sample, (h, w) in zip(images, samples, sizes, strict=True):
         canvas[:h, :w] = sample.image
     truth = None if samples[0].boxes is None else _pad_boxes(samples)

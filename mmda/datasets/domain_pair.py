@@ -6,12 +6,13 @@ import numpy as np
 from mmdet.registry import DATASETS, TRANSFORMS
 from torch.utils.data import Dataset
 
+from mmda.datasets.array_cache import ArrayCache
 from mmda.datasets.batch import IGNORED, ImageBatch, Sample, collate
 from mmda.datasets.image_cache import ImageCache
 from mmda.datasets.resize import Resize
 from mmda.datasets.sampler import Draw
 from mmda.errors import InputError
-from mmda.formats.records import LabelSet
+from mmda.formats.records import ImageRecord, LabelSet
 
 
 @DATASETS.register_module()
@@ -33,12 +34,20 @@ class DomainPairDataset(Dataset):
         self.sets = sets
         self.size_bucket = size_bucket
         self.pipeline = [TRANSFORMS.build(transform) for transform in pipeline]
-        self.cache = ImageCache([r for images in sets.values() for r in images.images], resize, cache_gb)
+        self.cache = self.build_cache(
+            [r for images in sets.values() for r in images.images], resize, cache_gb
+        )
+
+    def build_cache(self, records: Sequence[ImageRecord], resize: Resize, max_gb: float) -> ArrayCache:
+        return ImageCache(records, resize, max_gb)
+
+    def collate(self, samples: Sequence[Sample]) -> ImageBatch:
+        return collate(samples, self.size_bucket)
 
     def __getitem__(self, draws: Mapping[str, Sequence[Draw]]) -> dict[str, ImageBatch] | InputError:
         try:
             return {
-                domain: collate([self.sample(domain, draw) for draw in chosen], self.size_bucket)
+                domain: self.collate([self.sample(domain, draw) for draw in chosen])
                 for domain, chosen in draws.items()
             }
         except InputError as error:

@@ -1,6 +1,7 @@
 """The training loop."""
 
 import time
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -22,17 +23,17 @@ class StepLoop(BaseLoop):
 
     epoch, max_epochs = 0, 1  # MMEngine's hooks read these
 
-    def __init__(self, runner: Any, dataloader: dict, max_iters: int, val_interval: int | None = None) -> None:
-        if not isinstance(max_iters, int) or max_iters < 1:
-            raise InputError(f"The number of steps must be a whole number of 1 or more, not {max_iters!r}.")
+    def __init__(
+        self, runner: Any, dataloader: dict, max_iters: int, val_interval: int | None = None
+    ) -> None:
         self._runner = runner
-        self.dataloader = runner.build_pair_loader(dataloader, max_iters)
+        self.dataloader = runner.build_pair_loader(dataloader)
         self.max_iters, self.val_interval = max_iters, val_interval
         self.iter = 0
         self.lr = 0.0  # of the last step
         self.seconds = 0.0  # spent in steps, over all resumes
         self._totals: dict[str, Tensor] = {}
-        self._batches = 0
+        self._counts: Counter[str] = Counter()  # a phase may start between two logs
 
     def run(self) -> torch.nn.Module:
         runner = self.runner
@@ -57,6 +58,7 @@ class StepLoop(BaseLoop):
         runner, optim = self.runner, self.runner.optim_wrapper
         entropy = (runner.seed, _STEP_STREAM, self.iter, runner.rank)
         torch.manual_seed(int(np.random.SeedSequence(entropy).generate_state(1)[0]))
+        runner.detector.before_update(self.iter, self.max_iters)
         for _ in range(optim.batches_a_step):
             batch = next(batches)
             if isinstance(batch, InputError):
@@ -65,9 +67,11 @@ class StepLoop(BaseLoop):
                 outputs = runner.model({domain: part.to(optim.device) for domain, part in batch.items()})
             outputs["loss"] = sum(value for name, value in outputs.items() if name.startswith("loss_"))
             optim.update_params(outputs["loss"])
-            self._totals |= {name: self._totals.get(name, 0) + value.detach() for name, value in outputs.items()}
-            self._batches += 1
-        runner.detector.after_update()
+            self._totals |= {
+                name: self._totals.get(name, 0) + value.detach() for name, value in outputs.items()
+            }
+            self._counts.update(outputs.keys())
+        runner.detector.after_update(self.iter, self.max_iters)
         self.lr = optim.param_groups[0]["lr"]
         for scheduler in runner.param_schedulers:
             scheduler.step()
@@ -77,13 +81,13 @@ class StepLoop(BaseLoop):
         """Each scalar's mean over all ranks since the last reset. Raises if one is not finite."""
         if not self._totals:
             return {}
-        totals = torch.stack(list(self._totals.values())) / self._batches
+        totals = torch.stack([total / self._counts[name] for name, total in self._totals.items()])
         all_reduce(totals, "mean")
         means = dict(zip(self._totals, totals.tolist(), strict=True))
         if broken := [name for name, value in means.items() if not np.isfinite(value)]:
             raise self.diverged(f"Non-finite {', '.join(broken)}")
         if reset:
-            self._totals, self._batches = {}, 0
+            self._totals, self._counts = {}, Counter()
         return means
 
     def diverged(self, what: str) -> TrainingError:

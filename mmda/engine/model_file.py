@@ -28,7 +28,9 @@ def detector_config(model: Mapping[str, Any]) -> dict[str, Any]:
     return _storable(plain({key: value for key, value in model.items() if key not in dropped}))
 
 
-def model_content(model: Mapping[str, Any], classes: Sequence[str], state: Mapping[str, Tensor]) -> dict[str, Any]:
+def model_content(
+    model: Mapping[str, Any], classes: Sequence[str], state: Mapping[str, Tensor]
+) -> dict[str, Any]:
     return {
         "format_version": FORMAT_VERSION,
         "state_dict": {key: value.detach().cpu().contiguous() for key, value in state.items()},
@@ -43,7 +45,9 @@ def check_version(content: Mapping[str, Any], path: str, newest: int = FORMAT_VE
     if not isinstance(version, int):
         raise InputError(f"{path} was not written by mmda: it has no format version.")
     if version > newest:
-        raise InputError(f"{path} has format version {version}, and this mmda reads up to {newest}. Upgrade mmda.")
+        raise InputError(
+            f"{path} has format version {version}, and this mmda reads up to {newest}. Upgrade mmda."
+        )
 
 
 def read_model(path: str, min_score: float | None = None) -> tuple[BatchedFasterRCNN, list[str]]:
@@ -87,4 +91,6 @@ def _check_type(name: str) -> None:
     registries = (MODELS, MODELS.parent, TASK_UTILS)
     found = next((each.module_dict[name] for each in registries if name in each.module_dict), None)
     if name not in _OPS and (found is None or found.__module__.startswith(_REFUSED)):
-        raise InputError(f"{name!r} is not a registered model part. Import the module that registers it first.")
+        raise InputError(
+            f"{name!r} is not a registered model part. Import the module that registers it first."
+        )

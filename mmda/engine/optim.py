@@ -69,7 +69,10 @@ class TwoOptimizerWrapper(OptimWrapper):
             optimizer.zero_grad(**kwargs)
 
     def state_dict(self) -> dict:
-        return {"optimizers": [each.state_dict() for each in self.optimizers], "scaler": self.scaler.state_dict()}
+        return {
+            "optimizers": [each.state_dict() for each in self.optimizers],
+            "scaler": self.scaler.state_dict(),
+        }
 
     def load_state_dict(self, state_dict: dict) -> None:
         for optimizer, state in zip(self.optimizers, state_dict["optimizers"], strict=True):

@@ -1,11 +1,11 @@
 """Progress on the terminal, and scalars in the log and MMEngine's back ends."""
 
-import sys
 from typing import Any
 
 from mmdet.registry import HOOKS
 from mmengine.hooks import Hook
-from tqdm import tqdm
+
+from mmda.evaluation.progress_bar import progress_bar
 
 
 @HOOKS.register_module()
@@ -14,27 +14,24 @@ class ProgressHook(Hook):
 
     priority = "BELOW_NORMAL"
 
-    def __init__(self, interval: int = 50) -> None:
-        self.interval = interval
+    def __init__(self, interval: int = 50, title: str = "Training") -> None:
+        self.interval, self.title = interval, title
 
     def before_train(self, runner: Any) -> None:
-        self.bar = tqdm(
-            desc="Training",
-            total=runner.max_iters,
-            initial=runner.iter,
-            unit="step",
-            disable=runner.rank != 0,
-            mininterval=0.5 if sys.stderr.isatty() else 15,
-            maxinterval=15,
+        self.bar = progress_bar(
+            None, self.title, "step", total=runner.max_iters, initial=runner.iter, delay=0
         )
 
-    def after_train_iter(self, runner: Any, batch_idx: int, data_batch: Any = None, outputs: Any = None) -> None:
+    def after_train_iter(
+        self, runner: Any, batch_idx: int, data_batch: Any = None, outputs: Any = None
+    ) -> None:
         step = runner.iter + 1
         if step % self.interval == 0 or step == runner.max_iters:
             scalars = runner.train_loop.means(reset=True) | {"lr": runner.train_loop.lr}
             runner.history.append({"step": step, **scalars})
             runner.log_scalars(scalars, step)
             self.bar.set_postfix(loss=f"{scalars['loss']:.3f}", refresh=False)
+        self.bar.set_description("Burn-in" if runner.detector.burning_in else self.title, refresh=False)
         self.bar.update()
 
     def after_train(self, runner: Any) -> None:

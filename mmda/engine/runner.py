@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 from mmdet.registry import DATA_SAMPLERS, DATASETS
+from mmengine.config import Config
 from mmengine.dist import broadcast
 from mmengine.logging import MMLogger
 from mmengine.model import MMDistributedDataParallel, revert_sync_batchnorm
@@ -15,6 +16,7 @@ from torch import nn
 from torch.utils.data import DataLoader
 
 from mmda.datasets.domains import DomainSets
+from mmda.datasets.sampler import DomainBatchSampler
 from mmda.engine.config_text import config_text
 from mmda.engine.files import save_json, save_tensors
 from mmda.engine.model_file import build_detector, model_content
@@ -46,8 +48,12 @@ class AdaptationRunner(Runner):
 
     def build_logger(self, log_level: Any = "INFO", log_file: Any = None, **kwargs: Any) -> MMLogger:
         logger = super().build_logger(log_level, log_file, **kwargs)
-        logger.handlers[0].setLevel(max(logging.WARNING, logger.handlers[0].level))  # the terminal has the bar
-        logger.addFilter(lambda record: "since its requires_grad=False" not in record.getMessage())  # by design
+        logger.handlers[0].setLevel(
+            max(logging.WARNING, logger.handlers[0].level)
+        )  # the terminal has the bar
+        logger.addFilter(
+            lambda record: "since its requires_grad=False" not in record.getMessage()
+        )  # by design
         return logger
 
     def _log_env(self, env_cfg: dict) -> None:
@@ -73,23 +79,21 @@ class AdaptationRunner(Runner):
             find_unused_parameters=self.cfg.get("find_unused_parameters", False),
         )
 
-    def build_pair_loader(self, cfg: dict, steps: int) -> DataLoader:
+    def build_pair_loader(self, cfg: dict) -> DataLoader:
         preprocessor, on_gpu = self.detector.data_preprocessor, default_device().type == "cuda"
         geometry = {"resize": preprocessor.resize, "size_bucket": preprocessor.pad_size_divisor}
         dataset = DATASETS.build({**geometry, **cfg["dataset"]}, default_args={"sets": self.sets.train})
-        run = {
-            "sizes": {domain: len(images.images) for domain, images in self.sets.train.items()},
-            "stop": steps * self.cfg.optim_wrapper.get("accumulative_counts", 1),
-            "seed": self.seed,
-            "rank": self.rank,
-            "world_size": self.world_size,
-        }
-        sampler = DATA_SAMPLERS.build({**cfg["sampler"], **run})
+        sampler = build_sampler(self.cfg, self.sets, rank=self.rank, world_size=self.world_size)
         workers = cfg.get("num_workers")
         if workers is None:  # on a CPU, workers would only take cores from the step
             workers = GPU_WORKERS if on_gpu else 0
         return DataLoader(
-            dataset, batch_size=None, sampler=sampler, num_workers=workers, pin_memory=on_gpu, collate_fn=_unchanged
+            dataset,
+            batch_size=None,
+            sampler=sampler,
+            num_workers=workers,
+            pin_memory=on_gpu,
+            collate_fn=_unchanged,
         )
 
     def train(self) -> nn.Module:
@@ -160,7 +164,9 @@ class AdaptationRunner(Runner):
         save_tensors(self.model_content() | {"training": training}, Path(self.work_dir, f"iter_{step}.pth"))
 
     def log_scalars(self, scalars: dict[str, float], step: int) -> None:
-        self.logger.info(f"Step {step}/{self.max_iters}  " + "  ".join(f"{k} {v:.4g}" for k, v in scalars.items()))
+        self.logger.info(
+            f"Step {step}/{self.max_iters}  " + "  ".join(f"{k} {v:.4g}" for k, v in scalars.items())
+        )
         self.visualizer.add_scalars(scalars, step=step)
 
     def log_scores(self) -> dict[str, Any]:
@@ -182,12 +188,26 @@ class AdaptationRunner(Runner):
         results = results_content(self.cfg, self.sets, scores, self.optim_wrapper.precision) | {
             "seed": self.seed,
             "steps": self.iter,
-            "timing": {"train_seconds": self.train_loop.seconds, "total_seconds": time.perf_counter() - started},
+            "timing": {
+                "train_seconds": self.train_loop.seconds,
+                "total_seconds": time.perf_counter() - started,
+            },
             "history": self.history,
         }
         if self.rank == 0:
             save_json(results, Path(self.work_dir, RESULTS))
         return results
+
+
+def build_sampler(cfg: Config, sets: DomainSets, *, rank: int, world_size: int) -> DomainBatchSampler:
+    run = {
+        "sizes": {domain: len(images.images) for domain, images in sets.train.items()},
+        "stop": cfg.train_cfg.max_iters * cfg.optim_wrapper.get("accumulative_counts", 1),
+        "seed": cfg.randomness.seed,
+    }
+    return DATA_SAMPLERS.build(
+        {**cfg.train_dataloader.sampler, **run, "rank": rank, "world_size": world_size}
+    )
 
 
 def _unchanged(batch: Any) -> Any:

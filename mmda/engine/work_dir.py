@@ -60,7 +60,9 @@ def _starting_point(work_dir: Path, resume: bool) -> Path | None:
         return None
     checkpoint, damaged = newest_checkpoint(work_dir)
     if checkpoint is None and finished:
-        raise InputError(f"{work_dir} holds a finished run ({finished[0]}), and no whole checkpoint to resume.")
+        raise InputError(
+            f"{work_dir} holds a finished run ({finished[0]}), and no whole checkpoint to resume."
+        )
     for path in damaged:
         print(f"{path} is damaged. Falling back to {checkpoint or 'the start'}.", file=sys.stderr)
     return checkpoint

@@ -1,6 +1,5 @@
 """Image files to boxes in original pixels."""
 
-import sys
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -8,9 +7,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 import numpy as np
 import torch
 from torch import nn
-from tqdm import tqdm
 
 from mmda.datasets.batch import ImageBatch, Sample, collate
+from mmda.evaluation.progress_bar import progress_bar
 from mmda.formats import Detections, load_image
 from mmda.models import BatchedFasterRCNN
 from mmda.models.allocator import keep_freed_memory
@@ -55,19 +54,11 @@ class Predictor:
         """`image` is (H, W, 3) uint8 RGB."""
         return self.detect(*self.prepare(image))
 
-    def over_files(self, paths: Sequence[str], title: str | None = "Detecting") -> Iterator[Detections]:
+    def over_files(self, paths: Sequence[str], title: str = "Detecting") -> Iterator[Detections]:
         """Decodes the next files while the detector runs. Shows progress under `title`."""
-        bar = tqdm(
-            range(len(paths)),
-            title,
-            unit="image",
-            disable=title is None,
-            delay=1,
-            mininterval=0.5 if sys.stderr.isatty() else 15,
-        )
         with ThreadPoolExecutor(READ_AHEAD) as pool:
             ahead: deque[Future] = deque()
-            for number in bar:
+            for number in progress_bar(range(len(paths)), title):
                 for path in paths[number + len(ahead) : number + READ_AHEAD]:
                     ahead.append(pool.submit(lambda path: self.prepare(load_image(path)), path))
                 yield self.detect(*ahead.popleft().result())

@@ -11,12 +11,13 @@ from mmda.errors import InputError
 
 HUB = "hf://"
 HUB_FILE = "model.safetensors"
+_REMEDY = "give its path by --backbone-weights (model.backbone.init_cfg.checkpoint in a config)"
 ADAPTOR = ".adaptor."  # as an optional key: a bank may start untrained, but a trained one is never dropped
 
 
-def read_weights(name: str) -> dict:
-    """A checkpoint with a `state_dict`, from `hf://owner/model` or from a file."""
-    path = _download(name.removeprefix(HUB)) if name.startswith(HUB) else os.path.expanduser(name)
+def read_weights(name: str, remedy: str = _REMEDY) -> dict:
+    """A checkpoint with a `state_dict`, from `hf://owner/model` or from a file. `remedy` is for a failed download."""
+    path = _download(name.removeprefix(HUB), remedy) if name.startswith(HUB) else os.path.expanduser(name)
     if not os.path.isfile(path):
         raise InputError(f"There is no weights file {path}.")
     try:
@@ -33,7 +34,9 @@ def read_weights(name: str) -> dict:
     return content
 
 
-def load_weights(module: nn.Module, state: Mapping[str, Tensor], name: str, optional: tuple[str, ...] = ()) -> None:
+def load_weights(
+    module: nn.Module, state: Mapping[str, Tensor], name: str, optional: tuple[str, ...] = ()
+) -> None:
     """Fill `module` from `state`. Keys that contain one of `optional` may be on one side only.
 
     A part of `state` that `module` lacks altogether, such as a classifier, is passed over.
@@ -54,7 +57,7 @@ def load_weights(module: nn.Module, state: Mapping[str, Tensor], name: str, opti
     module.load_state_dict({key: state.get(key, value) for key, value in own.items()})
 
 
-def _download(repository: str) -> str:
+def _download(repository: str, remedy: str) -> str:
     import huggingface_hub  # slow to import, and most commands never need it
 
     cached = huggingface_hub.try_to_load_from_cache(repository, HUB_FILE)
@@ -63,6 +66,5 @@ def _download(repository: str) -> str:
     except Exception as error:  # the hub's errors share no base class
         raise InputError(
             f"Could not download {HUB_FILE} from huggingface.co/{repository} ({type(error).__name__}). "
-            "Fetch that file elsewhere, and give its path as model.backbone.init_cfg.checkpoint "
-            "(for mmda adapt, as --backbone-weights)."
+            f"Fetch that file elsewhere, and {remedy}."
         ) from error

@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from mmda.datasets import DomainBatchSampler, DomainPairDataset, image_cache
+from mmda.datasets import DomainBatchSampler, DomainPairDataset, array_cache, image_cache
+from mmda.datasets.array_cache import GIB
 from mmda.datasets.batch import PADDING, Sample, collate
-from mmda.datasets.image_cache import GIB, ImageCache
+from mmda.datasets.image_cache import ImageCache
 from mmda.datasets.resize import Resize
 from mmda.datasets.sampler import Draw
 from mmda.formats import ImageRecord, LabelSet, read_images
@@ -40,7 +41,10 @@ def test_a_late_start_gives_the_same_batches():
 
 
 def test_no_box_is_dropped_to_fit():
-    samples = [Sample(np.ones((h, w, 3), np.uint8), np.ones((n, 4)), np.zeros(n)) for h, w, n in [(5, 70, 0), (40, 9, 300)]]
+    samples = [
+        Sample(np.ones((h, w, 3), np.uint8), np.ones((n, 4)), np.zeros(n))
+        for h, w, n in [(5, 70, 0), (40, 9, 300)]
+    ]
     batch = collate(samples, 32)
     assert batch.images.shape == (2, 64, 96, 3) and batch.images.sum() == 3 * (5 * 70 + 40 * 9)
     assert (batch.truth.labels != PADDING).sum(1).tolist() == [0, 300]
@@ -50,9 +54,19 @@ def test_boxes_follow_resizing_and_flipping(tmp_path):
     pixels = np.zeros((100, 200, 3), np.uint8)
     pixels[20:60, 10:50] = 255
     Image.fromarray(pixels).save(tmp_path / "a.png")
-    record = ImageRecord(str(tmp_path / "a.png"), "a.png", 200, 100, np.array([[10.0, 20, 50, 60]]), np.array([0]), np.array([False]))
+    record = ImageRecord(
+        str(tmp_path / "a.png"),
+        "a.png",
+        200,
+        100,
+        np.array([[10.0, 20, 50, 60]]),
+        np.array([0]),
+        np.array([False]),
+    )
     sets = {"source": LabelSet("coco", ["a"], [record])}
-    dataset = DomainPairDataset(sets=sets, resize=Resize(100, 80), size_bucket=32, pipeline=[{"type": "SeededFlip"}])
+    dataset = DomainPairDataset(
+        sets=sets, resize=Resize(100, 80), size_bucket=32, pipeline=[{"type": "SeededFlip"}]
+    )
     seen = set()
     for seed in range(8):
         sample = dataset.sample("source", Draw(0, (seed,)))
@@ -65,7 +79,7 @@ def test_boxes_follow_resizing_and_flipping(tmp_path):
 @pytest.fixture
 def photos(tmp_path, monkeypatch):
     monkeypatch.setenv("MMDA_CACHE_DIR", str(tmp_path / "cache"))
-    monkeypatch.setattr(image_cache, "KEEP_FREE", 0)
+    monkeypatch.setattr(array_cache, "KEEP_FREE", 0)
     (tmp_path / "photos").mkdir()
     for shade in range(6):
         Image.new("RGB", (20, 10), (shade,) * 3).save(tmp_path / "photos" / f"{shade}.bmp")

@@ -46,7 +46,10 @@ def test_missing_cityscapes_names_the_archives(tmp_path):
 @pytest.mark.parametrize("method", ["se-center"])
 def test_two_ranks_agree_when_one_has_no_boxes(method, scenes, tmp_path):
     coco = json.loads((scenes / "clear.json").read_text())
-    coco |= {"images": coco["images"][:2], "annotations": [a for a in coco["annotations"] if a["image_id"] == 1]}
+    coco |= {
+        "images": coco["images"][:2],
+        "annotations": [a for a in coco["annotations"] if a["image_id"] == 1],
+    }
     (tmp_path / "two.json").write_text(json.dumps(coco))
     (tmp_path / "spy.py").write_text(SPY)
     cfg = tiny_config(method, scenes, "run", data__source__train__labels=str(tmp_path / "two.json"))

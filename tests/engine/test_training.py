@@ -45,9 +45,14 @@ def test_target_labels_do_not_change_the_weights(labels, finished, scenes, tmp_p
     coco = json.loads((scenes / "hazy.json").read_text())
     if labels == "random":
         rng = np.random.default_rng(0)
-        coco["annotations"] = [a | {"bbox": rng.uniform(1, 30, 4).tolist(), "image_id": 2} for a in coco["annotations"]]
+        coco["annotations"] = [
+            a | {"bbox": rng.uniform(1, 30, 4).tolist(), "image_id": 2} for a in coco["annotations"]
+        ]
     (tmp_path / "hazy.json").write_text(json.dumps(coco))
-    options = {"data__target__train__labels": str(tmp_path / "hazy.json"), "data__target__val__labels": "hazy_val.json"}
+    options = {
+        "data__target__train__labels": str(tmp_path / "hazy.json"),
+        "data__target__val__labels": "hazy_val.json",
+    }
     train(tiny_config(scenes=scenes, work_dir=tmp_path / "run", train_cfg__val_interval=1, **options))
     assert_same_weights(tmp_path / "run/model.pth", finished / "model.pth")
 
@@ -61,7 +66,11 @@ def test_another_seed_gives_other_weights(finished, scenes, tmp_path):
 def test_the_schedule_scales_with_the_run(scenes, tmp_path):
     schedule = {"type": "RunFractionLR", "warmup": 0.2, "warmup_start": 0.5, "milestones": [0.7]}
     cfg = tiny_config("source", scenes, tmp_path, train_cfg__max_iters=10, default_hooks__logger__interval=1)
-    cfg.param_scheduler, cfg.optim_wrapper.paramwise_cfg, cfg.optim_wrapper.accumulative_counts = schedule, {}, 2
+    cfg.param_scheduler, cfg.optim_wrapper.paramwise_cfg, cfg.optim_wrapper.accumulative_counts = (
+        schedule,
+        {},
+        2,
+    )
     rates = [row["lr"] / cfg.optim_wrapper.optimizer.lr for row in train(cfg)["history"]]
     assert rates == pytest.approx([0.5, 0.75, 1, 1, 1, 1, 1, 0.1, 0.1, 0.1])
 
@@ -103,7 +112,9 @@ def test_a_truncated_image_is_named_from_inside_a_worker(scenes, tmp_path):
     root = shutil.copytree(scenes, tmp_path / "data")
     path = root / "hazy/0002.png"
     path.write_bytes(path.read_bytes()[:-500])
-    cfg = tiny_config(scenes=root, work_dir=tmp_path / "run", train_cfg__max_iters=4, train_dataloader__num_workers=1)
+    cfg = tiny_config(
+        scenes=root, work_dir=tmp_path / "run", train_cfg__max_iters=4, train_dataloader__num_workers=1
+    )
     with pytest.raises(InputError, match=r"^\S*0002.png"):
         train(cfg)
 

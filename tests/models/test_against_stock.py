@@ -28,7 +28,14 @@ def config(preset):
 
 @pytest.mark.parametrize(
     ("preset", "box_counts", "border"),
-    [("small", [3, 20], -1), ("small", [4, 2], 0), ("small", [0, 2], -1), ("small", [0, 0], -1), ("c4", [2, 1], -1), ("fpn", [2, 1], -1)],
+    [
+        ("small", [3, 20], -1),
+        ("small", [4, 2], 0),
+        ("small", [0, 2], -1),
+        ("small", [0, 0], -1),
+        ("c4", [2, 1], -1),
+        ("fpn", [2, 1], -1),
+    ],
 )
 def test_losses_and_gradients_equal_stock(preset, box_counts, border):
     cfg = config(preset)
@@ -50,7 +57,9 @@ def test_losses_and_gradients_equal_stock(preset, box_counts, border):
     wanted = {name: p.grad for name, p in stock.named_parameters() if p.requires_grad}
     found = {name: p.grad for name, p in ours.named_parameters() if p.requires_grad}
     assert found.keys() == wanted.keys()
-    tolerance = 1e-2 if preset == "c4" else 2e-3  # on maps this small, one ReLU that rounds the other way shows
+    tolerance = (
+        1e-2 if preset == "c4" else 2e-3
+    )  # on maps this small, one ReLU that rounds the other way shows
     for name, gradient in wanted.items():
         assert (found[name] - gradient).norm() <= tolerance * gradient.norm() + 1e-7, name
 
@@ -97,15 +106,22 @@ def test_assignment_equals_stock_with_ties_and_ignored_regions(seed):
     assert torch.equal(match[0], torch.cat([torch.tensor([UNUSED, NEGATIVE]), real])[expected.gt_inds + 1])
 
 
-@pytest.mark.parametrize(("positives", "negatives", "taken"), [(30, 50, (4, 12)), (2, 50, (2, 14)), (30, 3, (4, 3)), (0, 0, (0, 0))])
+@pytest.mark.parametrize(
+    ("positives", "negatives", "taken"),
+    [(30, 50, (4, 12)), (2, 50, (2, 14)), (30, 3, (4, 3)), (0, 0, (0, 0))],
+)
 def test_sampling_fills_its_quotas_evenly(positives, negatives, taken):
     torch.manual_seed(0)
-    sampler = BoxSampler({"assigner": {"pos_iou_thr": 0.5, "neg_iou_thr": 0.5}, "sampler": {"num": 16, "pos_fraction": 0.25}})
+    sampler = BoxSampler(
+        {"assigner": {"pos_iou_thr": 0.5, "neg_iou_thr": 0.5}, "sampler": {"num": 16, "pos_fraction": 0.25}}
+    )
     match = torch.tensor([0] * positives + [NEGATIVE] * negatives + [UNUSED] * 20).expand(2000, -1)
     samples = sampler.sample(match, Boxes(torch.zeros(2000, 1, 4), torch.zeros(2000, 1, dtype=int)))
     assert (samples.positive.sum(1) == taken[0]).all() and (samples.valid.sum(1) == sum(taken)).all()
     frequency = torch.bincount(samples.indices[samples.valid], minlength=match.shape[1]) / 2000
-    expected = [taken[0] / max(positives, 1)] * positives + [taken[1] / max(negatives, 1)] * negatives + [0] * 20
+    expected = (
+        [taken[0] / max(positives, 1)] * positives + [taken[1] / max(negatives, 1)] * negatives + [0] * 20
+    )
     torch.testing.assert_close(frequency, torch.tensor(expected, dtype=torch.float32), atol=0.04, rtol=0)
 
 
@@ -115,7 +131,10 @@ def test_roi_align_equals_torchvision_also_past_the_border(samples):
     maps = [torch.randn(2, 5, 16 // n, 20 // n, requires_grad=True) for n in (1, 2)]
     boxes, levels = random_boxes(2, 30) * 1.5 - 15, torch.randint(2, (2, 30))
     found = roi_align(Pyramid(maps, [4, 8], None), boxes, levels, 3, samples)
-    each = [torchvision.ops.roi_align(m, list(boxes), 3, 1 / s, samples, True) for m, s in zip(maps, [4, 8], strict=True)]
+    each = [
+        torchvision.ops.roi_align(m, list(boxes), 3, 1 / s, samples, True)
+        for m, s in zip(maps, [4, 8], strict=True)
+    ]
     expected = torch.where(levels.view(-1, 1, 1, 1) == 0, *each)
     torch.testing.assert_close(found, expected, atol=1e-4, rtol=0)
     slope = torch.randn_like(expected)

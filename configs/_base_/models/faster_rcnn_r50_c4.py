@@ -1,5 +1,3 @@
-_frozen_norm = dict(type="BN", requires_grad=False)
-
 model = dict(
     type="DomainAdaptiveFasterRCNN",
     data_preprocessor=dict(
@@ -16,7 +14,7 @@ model = dict(
         dilations=(1, 1, 1),
         out_indices=(2,),
         frozen_stages=1,
-        norm_cfg=_frozen_norm,
+        norm_cfg=dict(type="BN", requires_grad=False),
         norm_eval=True,
         init_cfg=dict(type="Pretrained", checkpoint="hf://timm/resnet50.tv_in1k"),
     ),
@@ -24,7 +22,9 @@ model = dict(
         type="BatchedRPNHead",
         in_channels=1024,
         feat_channels=1024,
-        anchor_generator=dict(type="AnchorGenerator", scales=[2, 4, 8, 16, 32], ratios=[0.5, 1.0, 2.0], strides=[16]),
+        anchor_generator=dict(
+            type="AnchorGenerator", scales=[2, 4, 8, 16, 32], ratios=[0.5, 1.0, 2.0], strides=[16]
+        ),
         bbox_coder=dict(type="DeltaXYWHBBoxCoder"),
         loss_cls=dict(type="CrossEntropyLoss", use_sigmoid=True),
         loss_bbox=dict(type="SmoothL1Loss", beta=1 / 9),
@@ -37,7 +37,9 @@ model = dict(
             out_channels=1024,
             featmap_strides=[16],
         ),
-        shared_head=dict(type="FoldedResLayer", depth=50, norm_cfg=_frozen_norm, norm_eval=True),
+        shared_head=dict(
+            type="FoldedResLayer", depth=50, norm_cfg=dict(type="BN", requires_grad=False), norm_eval=True
+        ),
         bbox_head=dict(  # num_classes comes from the data
             type="BBoxHead",
             with_avg_pool=True,
@@ -49,14 +51,24 @@ model = dict(
     ),
     train_cfg=dict(
         rpn=dict(
-            assigner=dict(type="MaxIoUAssigner", pos_iou_thr=0.7, neg_iou_thr=0.3, min_pos_iou=0.3, ignore_iof_thr=0.5),
+            assigner=dict(
+                type="MaxIoUAssigner", pos_iou_thr=0.7, neg_iou_thr=0.3, min_pos_iou=0.3, ignore_iof_thr=0.5
+            ),
             sampler=dict(type="RandomSampler", num=256, pos_fraction=0.5, add_gt_as_proposals=False),
             allowed_border=-1,
             pos_weight=-1,
         ),
-        rpn_proposal=dict(nms_pre=12000, max_per_img=2000, nms=dict(type="nms", iou_threshold=0.7), min_bbox_size=0),
+        rpn_proposal=dict(
+            nms_pre=12000, max_per_img=2000, nms=dict(type="nms", iou_threshold=0.7), min_bbox_size=0
+        ),
         rcnn=dict(
-            assigner=dict(type="MaxIoUAssigner", pos_iou_thr=0.5, neg_iou_thr=0.5, match_low_quality=False, ignore_iof_thr=0.5),
+            assigner=dict(
+                type="MaxIoUAssigner",
+                pos_iou_thr=0.5,
+                neg_iou_thr=0.5,
+                match_low_quality=False,
+                ignore_iof_thr=0.5,
+            ),
             sampler=dict(type="RandomSampler", num=256, pos_fraction=0.25, add_gt_as_proposals=True),
             pos_weight=-1,
         ),

@@ -36,7 +36,9 @@ class BatchedFasterRCNN(nn.Module):
         self.train_cfg, self.test_cfg = ConfigDict(train_cfg or {}), ConfigDict(test_cfg)
 
         def build_head(cfg: dict, stage: str) -> nn.Module:
-            return MODELS.build({**cfg, "train_cfg": self.train_cfg.get(stage), "test_cfg": self.test_cfg[stage]})
+            return MODELS.build(
+                {**cfg, "train_cfg": self.train_cfg.get(stage), "test_cfg": self.test_cfg[stage]}
+            )
 
         self.data_preprocessor = MODELS.build(data_preprocessor)
         self.backbone = MODELS.build(backbone)
@@ -68,8 +70,13 @@ class BatchedFasterRCNN(nn.Module):
         if len({batch.images.shape[1:] for batch in batches}) > 1:
             return [pyramid for batch in batches for pyramid in self.extract([batch])]
         sizes = torch.cat([batch.sizes for batch in batches])
-        images = self.data_preprocessor(torch.cat([batch.images for batch in batches]), sizes)
-        maps = self.backbone(images, sizes) if isinstance(self.backbone, SEAdaptorResNet) else self.backbone(images)
+        images = torch.cat([batch.images for batch in batches]) if len(batches) > 1 else batches[0].images
+        images = self.data_preprocessor(images, sizes)
+        maps = (
+            self.backbone(images, sizes)
+            if isinstance(self.backbone, SEAdaptorResNet)
+            else self.backbone(images)
+        )
         if self.neck is not None:
             maps = self.neck(maps)
         counts = [batch.sizes.shape[0] for batch in batches]
@@ -91,6 +98,8 @@ class BatchedFasterRCNN(nn.Module):
         self, pyramid: Pyramid, proposals: ScoredBoxes, truth: Boxes
     ) -> tuple[dict[str, Tensor], RoIs]:
         """Faster R-CNN's four losses, and the RoIs that the second stage saw."""
-        rpn_losses = self.rpn_head.losses(self.rpn_head.gated(pyramid), truth, self.data_preprocessor.pad_size_divisor)
+        rpn_losses = self.rpn_head.losses(
+            self.rpn_head.gated(pyramid), truth, self.data_preprocessor.pad_size_divisor
+        )
         roi_losses, rois = self.roi_head.losses(pyramid, proposals, truth)
         return {**rpn_losses, **roi_losses}, rois

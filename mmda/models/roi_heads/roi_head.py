@@ -86,7 +86,9 @@ class BatchedRoIHead(StandardRoIHead):
         keys, indices = keys.topk(min(self.box_sampler.count, keys.shape[1]))
         return RoIs(self.embed(pyramid, take(proposals.boxes, indices)), keys >= 0)
 
-    def losses(self, pyramid: Pyramid, proposals: ScoredBoxes, truth: Boxes) -> tuple[dict[str, Tensor], RoIs]:
+    def losses(
+        self, pyramid: Pyramid, proposals: ScoredBoxes, truth: Boxes
+    ) -> tuple[dict[str, Tensor], RoIs]:
         head = self.bbox_head
         boxes, samples = self.sample(proposals, truth)
         vectors = self.embed(pyramid, boxes)
@@ -106,7 +108,9 @@ class BatchedRoIHead(StandardRoIHead):
         logits, deltas = self.classify(self.embed(pyramid, proposals.boxes))
         boxes = clip(self.coder.decode(proposals.boxes[:, :, None], deltas), pyramid.sizes)
         scores = logits.softmax(-1)[..., :-1]
-        scores = torch.where((scores > self.test_cfg["score_thr"]) & proposals.valid[..., None], scores, EMPTY)
+        scores = torch.where(
+            (scores > self.test_cfg["score_thr"]) & proposals.valid[..., None], scores, EMPTY
+        )
         return select_boxes(boxes.transpose(1, 2), scores.transpose(1, 2), self.test_cfg)
 
 

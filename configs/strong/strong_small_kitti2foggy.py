@@ -1,0 +1,1 @@
+_base_ = ["../_base_/presets/small/strong.py", "../_base_/datasets/kitti2foggy.py"]
