@@ -26,7 +26,7 @@ def train(cfg: Config) -> dict[str, Any]:
 
 
 def _fit(cfg: Config, sets: DomainSets | None = None) -> dict[str, Any]:
-    started = time.perf_counter()
+    started = time.perf_counter(), time.process_time()
     work_dir, resume = Path(cfg.work_dir), cfg.pop("resume", False)
     with claim(work_dir, bool(resume)) as newest:
         if sets is None:

@@ -180,17 +180,22 @@ class AdaptationRunner(Runner):
         self.log_scalars({name: value for name, value in figures.items() if value is not None}, self.iter)
         return scores
 
-    def finish(self, started: float) -> dict[str, Any]:
-        """Write the model, then score it: a failure in scoring must not cost the model."""
+    def finish(self, started: tuple[float, float]) -> dict[str, Any]:
+        """Write the model, then score it: a failure in scoring must not cost the model.
+
+        `started` is the wall clock and the processor clock at the start of the run.
+        """
         if self.rank == 0:
             save_tensors(self.model_content(), Path(self.work_dir, MODEL))
+        processor_seconds = time.process_time() - started[1]
         scores = self.log_scores()
         results = results_content(self.cfg, self.sets, scores, self.optim_wrapper.precision) | {
             "seed": self.seed,
             "steps": self.iter,
             "timing": {
                 "train_seconds": self.train_loop.seconds,
-                "total_seconds": time.perf_counter() - started,
+                "total_seconds": time.perf_counter() - started[0],
+                "processor_seconds": processor_seconds,
             },
             "history": self.history,
         }

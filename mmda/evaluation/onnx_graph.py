@@ -46,7 +46,7 @@ class _ImageToBoxes(nn.Module):
         return boxes[kept], found.scores[0][kept], found.groups[0][kept]
 
 
-def _roi_align_op(pyramid: Pyramid, boxes: Tensor, levels: Tensor, bins: int, samples: int) -> Tensor:
+def _roi_align_op(pyramid: Pyramid, boxes: Tensor, levels: Tensor, bins: int, samples: int, step: int = 1) -> Tensor:
     """`roi_align` for one image, by the op that ONNX has."""
     pooled, order = [], []
     for level, (features, stride) in enumerate(zip(pyramid.maps, pyramid.strides, strict=True)):
@@ -54,7 +54,7 @@ def _roi_align_op(pyramid: Pyramid, boxes: Tensor, levels: Tensor, bins: int, sa
         rois = F.pad(boxes[0][own], (1, 0))
         pooled.append(torchvision.ops.roi_align(features, rois, bins, 1 / stride, samples, aligned=True))
         order.append(own)
-    return torch.cat(pooled)[torch.cat(order).argsort()]
+    return torch.cat(pooled)[torch.cat(order).argsort()][..., ::step, ::step]
 
 
 def onnx_model(detector: BatchedFasterRCNN, classes: Sequence[str]) -> bytes:

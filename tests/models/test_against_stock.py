@@ -4,7 +4,7 @@ import torch
 import torchvision
 from mmdet.models.task_modules import MaxIoUAssigner
 from mmengine.structures import InstanceData
-from stock import stock_inputs, stock_twin
+from stock_oracle import stock_inputs, stock_twin
 from tiny import UNTRAINED, build_model, random_batch, tiny_config
 
 from mmda.apis.training import load_config

@@ -8,10 +8,9 @@ none reaches the detector. The way to the detector is `link`: a zero whose gradi
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
-import torch.nn.functional as F
 from mmdet.registry import MODELS
 from torch import Tensor, nn
 
@@ -23,6 +22,20 @@ class Verdict(NamedTuple):
     link: Tensor  # (B, N) zeros, with the logits' gradient for the features only
     hidden: Tensor  # (B, N, D): the last hidden layer, before dropout
     weights: Tensor  # (B, N)
+
+
+class _Link(torch.autograd.Function):
+    """A zero for each row of `features`, whose gradient is that row of `slope` times `gain`."""
+
+    @staticmethod
+    def forward(ctx: Any, features: Tensor, slope: Tensor, gain: Tensor) -> Tensor:
+        ctx.save_for_backward(slope, gain)
+        return gain.new_zeros(features.shape[0], 1)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:  # type: ignore[override]
+        slope, gain = ctx.saved_tensors
+        return slope * (grad * gain).to(slope.dtype), None, None
 
 
 class DomainClassifier(nn.Module):
@@ -57,25 +70,27 @@ class DomainClassifier(nn.Module):
 
     def forward(self, features: Tensor, weights: Tensor) -> Verdict:
         """Classify `features` (B, N, C)."""
+        inputs, gain = features.detach().flatten(0, 1), features.new_ones(1, 1, dtype=torch.float32)
         if self.normalize:
-            features = F.rms_norm(features, features.shape[-1:], eps=1e-6)
+            length = torch.linalg.vector_norm(inputs, dim=1, keepdim=True).float()
+            gain = (length.square() / inputs.shape[1] + 1e-6).rsqrt()
+            inputs = inputs * gain.to(inputs.dtype)
         *body, last = self.layers
-        values, gates = features.detach(), []
+        values, outputs = inputs, []
         for layer in body:
-            values = hidden = F.linear(values.flatten(0, 1), layer.weight, layer.bias).relu_()
-            values = hidden = hidden.unflatten(0, weights.shape)
-            gates.append(hidden.detach().sign())
-            if self.dropout and self.training:
-                kept = (torch.rand(hidden.shape, device=hidden.device) >= self.dropout).to(hidden.dtype)
-                kept = kept / (1 - self.dropout)
-                values, gates[-1] = hidden * kept, gates[-1] * kept
-        with torch.no_grad():
+            values = hidden = layer(values).relu_()
+            if self.dropout:
+                values = hidden * (torch.rand(hidden.shape, device=hidden.device) >= self.dropout) / (1 - self.dropout)
+            outputs.append(values)
+        with torch.no_grad():  # each logit's gradient, by the chain rule
             size = last.weight.abs().max().clamp(min=1e-12)  # factored out, or float16 would underflow
-            slope = (last.weight[0] / size).to(hidden.dtype)
-            for layer, gate in zip(reversed(body), reversed(gates), strict=True):
-                slope = gate.mul_(slope) @ layer.weight
-        linear = (features * slope).sum(-1).float() * size
-        return Verdict(last(values)[..., 0].float(), linear - linear.detach(), hidden, weights)
+            slope = (last.weight / size).to(hidden.dtype).expand_as(hidden)
+            for layer, output in zip(reversed(body), reversed(outputs), strict=True):
+                slope = torch.ops.aten.threshold_backward(slope, output, 0) @ layer.weight
+            if self.normalize:
+                slope = slope.addcmul_(inputs, (slope * inputs).mean(1, keepdim=True), value=-1)
+        link = _Link.apply(features.flatten(0, 1), slope, gain * size / (1 - self.dropout) ** len(body))
+        return Verdict(last(values).float().view_as(weights), link.view_as(weights), hidden.view(*weights.shape, -1), weights)
 
     def losses(self, verdict: Verdict, domain: int) -> dict[str, Tensor]:
         logits = verdict.logits + self.reversal(verdict.link)

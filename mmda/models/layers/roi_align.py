@@ -9,16 +9,16 @@ from torch import Tensor
 from mmda.models.layers.pyramid import Pyramid
 
 
-def roi_align(pyramid: Pyramid, boxes: Tensor, levels: Tensor, bins: int, samples: int) -> Tensor:
+def roi_align(pyramid: Pyramid, boxes: Tensor, levels: Tensor, bins: int, samples: int, step: int = 1) -> Tensor:
     """Pool `boxes` (B, R, 4) from `levels` (B, R) into channels-last (B * R, C, bins, bins).
 
     Equals mmcv's aligned, averaging RoIAlign with `samples` as its sampling ratio. A ratio of 0
-    adapts to each box, and costs one read from the device.
+    adapts to each box, and costs one read from the device. `step` keeps every nth row and column of bins.
     """
     start, height, width, stride = pyramid.geometry(levels)
     x1, y1, x2, y2 = (boxes / stride[..., None] - 0.5).unbind(-1)
-    y, y_weights = _taps(y1, y2, height, bins, samples)
-    x, x_weights = _taps(x1, x2, width, bins, samples)
+    y, y_weights = (part[:, :, ::step] for part in _taps(y1, y2, height, bins, samples))
+    x, x_weights = (part[:, :, ::step] for part in _taps(x1, x2, width, bins, samples))
     first = pyramid.rows(start[..., None, None] + y * width[..., None, None]).int()
     # Dimensions: image, RoI, bin row, bin column, tap row, tap column.
     rows = first[:, :, :, None, :, None] + x.int()[:, :, None, :, None, :]
@@ -27,7 +27,7 @@ def roi_align(pyramid: Pyramid, boxes: Tensor, levels: Tensor, bins: int, sample
     pooled = _WeightedRows.apply(
         pyramid.table.flatten(0, 1), rows.reshape(-1, taps), weights.reshape(-1, taps)
     )
-    return pooled.view(-1, bins, bins, pooled.shape[-1]).permute(0, 3, 1, 2)
+    return pooled.view(-1, y.shape[2], x.shape[2], pooled.shape[-1]).permute(0, 3, 1, 2)
 
 
 def _taps(low: Tensor, high: Tensor, size: Tensor, bins: int, samples: int) -> tuple[Tensor, Tensor]:

@@ -1,5 +1,6 @@
 """The second stage on padded batches."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import torch
@@ -15,6 +16,7 @@ from mmda.models.layers.pyramid import Pyramid
 from mmda.models.layers.roi_align import roi_align
 from mmda.models.layers.sampling import UNUSED, BoxSampler, Samples
 from mmda.models.losses.masked import masked_mean
+from mmda.models.roi_heads.res_layer import FoldedResLayer
 
 
 class RoIs(NamedTuple):
@@ -41,6 +43,8 @@ class BatchedRoIHead(StandardRoIHead):
         layer = extractor.roi_layers[0]
         if type(extractor) is not SingleRoIExtractor or not getattr(layer, "aligned", False):
             raise InputError("BatchedRoIHead needs a SingleRoIExtractor with an aligned RoIAlign.")
+        if self.with_shared_head and not isinstance(self.shared_head, FoldedResLayer):
+            raise InputError("BatchedRoIHead's shared_head must be a FoldedResLayer.")
         self.pool = roi_align  # ONNX export swaps in an equal op
         self.coder = DeltaCoder(head.bbox_coder)
         self.vector_size = head.fc_cls.in_features
@@ -53,12 +57,13 @@ class BatchedRoIHead(StandardRoIHead):
         levels = (area(boxes).sqrt() / extractor.finest_scale + 1e-6).log2().floor()
         levels = levels.clamp(0, extractor.num_inputs - 1).long()
         layer = extractor.roi_layers[0]
-        features = self.pool(pyramid, boxes, levels, layer.output_size[0], layer.sampling_ratio)
-        if self.with_shared_head:
-            features = self.shared_head(features)
+        pool = partial(self.pool, boxes=boxes, levels=levels, bins=layer.output_size[0], samples=layer.sampling_ratio)
+        features = self.shared_head(pyramid, pool) if self.with_shared_head else pool(pyramid)
         for conv in getattr(head, "shared_convs", ()):
             features = conv(features)
-        features = features.mean((2, 3)) if head.with_avg_pool else features.flatten(1)
+        if head.with_avg_pool:  # the gradient of a sum is a view, where a mean's is a full copy
+            features = features.permute(0, 2, 3, 1).sum((1, 2)) / (features.shape[2] * features.shape[3])
+        features = features.flatten(1)
         for linear in getattr(head, "shared_fcs", ()):
             features = linear(features).relu()
         return features.view(boxes.shape[0], -1, self.vector_size)

@@ -1,30 +1,12 @@
 """Stock MMDetection's Faster R-CNN with the settings of one of our configs: the oracle."""
 
-import copy
-
 import torch
 from mmdet.registry import MODELS
 from mmdet.structures import DetDataSample
 from mmengine.structures import InstanceData
+from stock_detector import stock_config
 
 from mmda.datasets.batch import IGNORED
-
-
-def stock_config(model):
-    cfg = copy.deepcopy(model)
-    cfg.type, cfg.backbone.type, cfg.rpn_head.type = "FasterRCNN", "ResNet", "RPNHead"
-    cfg.roi_head.type = "StandardRoIHead"
-    if cfg.roi_head.get("shared_head"):
-        cfg.roi_head.shared_head.type = "ResLayer"
-    pixels = cfg.data_preprocessor
-    cfg.data_preprocessor = {
-        "type": "DetDataPreprocessor",
-        "mean": pixels.mean,
-        "std": pixels.std,
-        "bgr_to_rgb": not pixels.get("bgr"),
-        "pad_size_divisor": 32,
-    }
-    return cfg
 
 
 def stock_twin(cfg, ours):

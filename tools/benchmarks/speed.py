@@ -1,0 +1,131 @@
+#!/usr/bin/env python3
+"""Time mmda against stock MMDetection, side by side.
+
+Each side runs in a process of its own, so that its peak memory is its own, and the sides take turns.
+Stock computes in float32. mmda is timed at its defaults and, where precision matters, in float32 too.
+"""
+
+import argparse
+import json
+import multiprocessing
+import os
+import statistics
+import sys
+import tempfile
+import time
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+# job: {case: timed rounds}
+CASES = {
+    "train": {"c4": 2, "fpn": 3, "small": 10},
+    "predict": {"image small": 10, "folder small": 3, "image 2048x1024": 4, "folder 2048x1024": 2},
+    "load": {"2048x1024": 5},
+    "score": {"500 images": 3, "5000 images": 1},
+}
+
+
+def serve(pipe: Connection, job: str, *arguments: object) -> None:
+    os.dup2(2, 1)  # MMDetection and pycocotools print
+    multiprocessing.set_start_method("fork", force=True)  # as MMDetection sets it for loader workers
+    import speed_jobs
+    import torch
+
+    from mmda.engine.results import peak_memory_mb
+
+    call = getattr(speed_jobs, job)(*arguments)
+    pipe.send(None)
+    while request := pipe.recv():
+        if request == "time":
+            started = time.perf_counter()
+            call()
+            if torch.cuda.is_available():
+                torch.cuda.synchronize()
+            pipe.send(time.perf_counter() - started)
+        elif request == "memory":
+            pipe.send(torch.cuda.max_memory_allocated() / 2**20 if torch.cuda.is_available() else peak_memory_mb())
+        else:
+            pipe.send(speed_jobs.floor_seconds(call))
+
+
+class Side:
+    def __init__(self, *arguments: object) -> None:
+        context = multiprocessing.get_context("spawn")
+        self.pipe, theirs = context.Pipe()
+        self.process = context.Process(target=serve, args=(theirs, *arguments))
+        self.process.start()
+        theirs.close()
+        self.pipe.recv()
+
+    def ask(self, request: str) -> float:
+        self.pipe.send(request)
+        return self.pipe.recv()
+
+    def close(self) -> None:
+        self.pipe.send(None)
+        self.process.join()
+
+
+def measure(root: Path, job: str, case: str) -> list[dict]:
+    precisions = {"default": "auto", "float32": "float32"} if job in ("train", "predict") else {"default": "auto"}
+    sides = {"stock": Side(job, "stock", root, case, "float32")}
+    sides |= {name: Side(job, "mmda", root, case, precision) for name, precision in precisions.items()}
+    warmup = {name: side.ask("time") for name, side in sides.items()}
+    rounds = [{name: side.ask("time") for name, side in sides.items()} for _ in range(CASES[job][case])]
+    seconds = {name: statistics.median(each[name] for each in rounds) for name in sides}
+    memory = {name: side.ask("memory") for name, side in sides.items()}
+    rows = [
+        {
+            "job": job,
+            "case": case,
+            "precision": name,
+            "stock_seconds": seconds["stock"],
+            "mmda_seconds": seconds[name],
+            "floor_seconds": sides[name].ask("floor") if job == "train" else None,
+            "stock_peak_memory_mb": memory["stock"],
+            "mmda_peak_memory_mb": memory[name],
+            "stock_warmup_seconds": warmup["stock"],
+            "mmda_warmup_seconds": warmup[name],
+        }
+        for name in precisions
+    ]
+    for side in sides.values():
+        side.close()
+    return rows
+
+
+def table(rows: list[dict]) -> str:
+    lines = ["| Job | Case | Precision | Stock s | mmda s | Ratio | Over floor | Peak MB, stock / mmda | First call s |"]
+    lines.append("|---" * 9 + "|")
+    for row in rows:
+        stock, ours, floor = row["stock_seconds"], row["mmda_seconds"], row["floor_seconds"]
+        cells = [row["job"], row["case"], row["precision"], f"{stock:.3f}", f"{ours:.3f}", f"{stock / ours:.1f}x"]
+        cells.append(f"{ours / floor:.2f}x" if floor else "")
+        cells.append(f"{row['stock_peak_memory_mb']:.0f} / {row['mmda_peak_memory_mb']:.0f}")
+        cells.append(f"{row['stock_warmup_seconds']:.2f} / {row['mmda_warmup_seconds']:.2f}")
+        lines.append(f"| {' | '.join(cells)} |")
+    return "\n".join(lines)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--jobs", nargs="+", choices=CASES, default=list(CASES))
+    parser.add_argument("--cases", nargs="+", help="only the cases whose names contain one of these")
+    parser.add_argument("--json", action="store_true", help="print the rows as JSON")
+    args = parser.parse_args()
+    import speed_jobs
+
+    rows = []
+    with tempfile.TemporaryDirectory() as root:
+        os.environ["MMDA_CACHE_DIR"] = root
+        speed_jobs.write_inputs(Path(root))
+        for job in args.jobs:
+            for case in CASES[job]:
+                if not args.cases or any(part in case for part in args.cases):
+                    print(f"Timing {job}, {case}", file=sys.stderr)
+                    rows += measure(Path(root), job, case)
+    print(json.dumps(rows, indent=2) if args.json else table(rows))
+
+
+if __name__ == "__main__":
+    main()
