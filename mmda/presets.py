@@ -23,7 +23,5 @@ def preset_config(preset: str, method: str) -> Path:
     if preset not in presets():
         raise InputError(f"There is no preset {preset!r}. Choose from {', '.join(presets())}.")
     if method not in methods(preset):
-        raise InputError(
-            f"The preset {preset} has no method {method!r}. Choose from {', '.join(methods(preset))}."
-        )
+        raise InputError(f"The preset {preset} has no method {method!r}. Choose from {', '.join(methods(preset))}.")
     return _PRESETS / preset / f"{method}.py"

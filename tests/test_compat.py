@@ -49,15 +49,10 @@ def test_pickled_objects_are_replaced_and_never_run(tmp_path):
         def __reduce__(self):
             return shutil.copy, (__file__, str(tmp_path / "ran"))
 
-    torch.save(
-        {"log": HistoryBuffer([1.0], [1]), "other": CopiesFile(), "w": torch.ones(2)}, tmp_path / "a.pth"
-    )
+    torch.save({"log": HistoryBuffer([1.0], [1]), "other": CopiesFile(), "w": torch.ones(2)}, tmp_path / "a.pth")
     assert load_tensors_and_data(str(tmp_path / "a.pth"))["w"].tolist() == [1, 1]
     assert not (tmp_path / "ran").exists()
 
 
 def test_importing_mmda_is_light():
-    assert (
-        run("-c", "import sys, mmda, mmda.apis, mmda.cli.main; print('torch' in sys.modules)").stdout
-        == "False\n"
-    )
+    assert run("-c", "import sys, mmda, mmda.apis, mmda.cli.main; print('torch' in sys.modules)").stdout == "False\n"

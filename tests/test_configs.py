@@ -5,7 +5,7 @@ from tiny import UNTRAINED, scene_data
 
 from mmda.apis.training import load_config
 from mmda.datasets.domains import read_domains
-from mmda.engine.run import build_runner
+from mmda.engine.run import prepare
 from mmda.presets import CONFIG_DIR
 
 CONFIGS = sorted(path for path in CONFIG_DIR.glob("*/*.py") if path.parent.name != "_base_")
@@ -24,11 +24,9 @@ def test_every_config_takes_a_step(path, scenes, tmp_path):
     cfg.data = scene_data(scenes)
     if oracle:
         cfg.data.target.train.update(labels="hazy.json", oracle=True)
-    runner = build_runner(cfg, read_domains(cfg.data, with_target=bool(cfg.train_dataloader.sampler.target)))
+    runner = prepare(cfg, read_domains(cfg.data, with_target=bool(cfg.train_dataloader.sampler.target)))[0]
     runner.start()
     losses = runner.train_loop.step(iter(runner.train_loop.dataloader))
     assert math.isfinite(losses["loss"].item())
     assert ("loss_image_center" in losses) == ("center" in path.stem or "paper_text" in path.stem)
-    assert any(".adaptor." in key for key in runner.detector.state_dict()) == path.stem.startswith(
-        ("se_", "paper")
-    )
+    assert any(".adaptor." in key for key in runner.detector.state_dict()) == path.stem.startswith(("se_", "paper"))

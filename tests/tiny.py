@@ -43,9 +43,7 @@ def scene_data(scenes):
 
 def tiny_config(method="se-center", scenes=None, work_dir="unused", **options):
     """Options are dotted names with __ for the dots."""
-    cfg = load_config(
-        preset_config("small", method), NARROW | {"train_cfg.max_iters": 3, "work_dir": str(work_dir)}
-    )
+    cfg = load_config(preset_config("small", method), NARROW | {"train_cfg.max_iters": 3, "work_dir": str(work_dir)})
     if scenes:
         cfg.data = scene_data(scenes)
     cfg.merge_from_dict({key.replace("__", "."): value for key, value in options.items()})
@@ -98,8 +96,6 @@ def run(*command, cwd=None, check=True, **env):
     """Run a Python script or module, or a shell script, as a user would."""
     program = "bash" if str(command[0]).endswith(".sh") else sys.executable
     env = os.environ | {"PYTHON": sys.executable, "OMP_NUM_THREADS": "1"} | env
-    done = subprocess.run(
-        [program, *map(str, command)], cwd=cwd, env=env, capture_output=True, text=True, timeout=600
-    )
+    done = subprocess.run([program, *map(str, command)], cwd=cwd, env=env, capture_output=True, text=True, timeout=600)
     assert not check or done.returncode == 0, done.stderr[-3000:]
     return done

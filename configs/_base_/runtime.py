@@ -9,7 +9,10 @@ visualizer = dict(type="Visualizer", vis_backends=[dict(type="LocalVisBackend")]
 env_cfg = dict(mp_cfg=dict(mp_start_method="fork", opencv_num_threads=0))
 randomness = dict(seed=0)
 precision = "auto"
+compile = False
 load_from = None
+# The source-only model that the verdict compares with: `train` one first, or name a `model` file.
+baseline = dict(train=False, model=None, start_from=False, pipeline=[dict(type="SeededFlip", prob=0.5)])
 auto_scale_lr = dict(enable=False, base_batch_size=2)
 
 train_dataloader = dict(

@@ -12,6 +12,7 @@ _MODULES = {
     "train": "training",
     "export": "exporting",
     "predict": "predicting",
+    "report": "reporting",
     "score": "scoring",
 }
 __all__ = list(_MODULES)

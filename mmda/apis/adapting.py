@@ -15,10 +15,10 @@ from mmda.apis.training import StrPath, load_config
 from mmda.engine import run
 from mmda.engine.config_text import config_text
 from mmda.engine.stock_config import stored_architecture
-from mmda.engine.work_dir import RESULTS
 from mmda.errors import InputError, TrainingError
 from mmda.models.weights import HUB, read_weights
 from mmda.presets import DEFAULT_METHOD, DEFAULT_PRESET, preset_config
+from mmda.report.runs import RESULTS
 
 ImageSet = StrPath | Mapping[str, Any]
 
@@ -42,6 +42,9 @@ def adapt(
     allow_overlap: bool = False,
     init: StrPath | None = None,
     backbone_weights: StrPath | None = None,
+    foundation_weights: StrPath | None = None,
+    pseudo_labels: StrPath | None = None,
+    baseline: StrPath | bool = True,
     gpus: int = 1,
     options: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
@@ -51,7 +54,10 @@ def adapt(
         source, target, source_val, target_val: A path, or a dict with `labels` or `images` and any
             of `images`, `format`, `split`, `fog` and `where`. The `val` sets are scored at the end.
         init: A Faster R-CNN checkpoint, ours or MMDetection's. Its architecture replaces the preset's.
-        backbone_weights: A file to use in place of the download.
+        backbone_weights, foundation_weights: Files to use in place of the downloads.
+        pseudo_labels: Target boxes, such as a corrected target_labels.json, in place of the labeller's.
+        baseline: The source-only model.pth that the verdict compares with. True trains one. False
+            does without, unless the method starts from it.
         gpus: Processes to train with, one a GPU. Without GPUs they share the CPU.
         options: Dotted config settings, applied last.
     """
@@ -69,17 +75,20 @@ def adapt(
     }
     if init is not None:
         _start_from(cfg, _weights_name(init))
+    if (foundation_weights or pseudo_labels) and not cfg.get("labeller"):
+        raise InputError(f"The method {method} has no labeller, so it takes no foundation weights or pseudo-labels.")
+    if baseline is True and cfg.train_dataloader.sampler.target:
+        cfg.baseline.train = True
     settings = {
+        "baseline.model": None if isinstance(baseline, bool) else _weights_name(baseline),
+        "labeller.foundation.weights": foundation_weights and _weights_name(foundation_weights),
+        "labeller.labels": pseudo_labels and os.path.abspath(pseudo_labels),
         "train_cfg.max_iters": iters,
         "randomness.seed": seed,
         "default_hooks.checkpoint.interval": save_every,
-        "model.backbone.init_cfg.checkpoint": None
-        if init or not backbone_weights
-        else _weights_name(backbone_weights),
+        "model.backbone.init_cfg.checkpoint": None if init or not backbone_weights else _weights_name(backbone_weights),
     }
-    cfg.merge_from_dict(
-        {key: value for key, value in settings.items() if value is not None} | dict(options or {})
-    )
+    cfg.merge_from_dict({key: value for key, value in settings.items() if value is not None} | dict(options or {}))
     return run.train(cfg) if gpus == 1 else _train_in_processes(cfg, gpus)
 
 

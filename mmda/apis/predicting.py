@@ -57,9 +57,7 @@ def predict(
         if (out / name).exists() and not overwrite:
             raise InputError(f"{out / name} already exists. Choose another --out, or pass --overwrite.")
     drawn = os.path.join(os.path.abspath(out / DRAWN), "")  # `out` may lie inside the image folder
-    records = [
-        record for record in read_images(images, **reading).images if not record.path.startswith(drawn)
-    ]
+    records = [record for record in read_images(images, **reading).images if not record.path.startswith(drawn)]
     detector = Detector(model, min_score=min_score, precision=precision)
     out.mkdir(parents=True, exist_ok=True)
     found = []
@@ -69,9 +67,7 @@ def predict(
             parts = [part for part in Path(record.name).parts if part not in ("..", "/")]
             picture = Path(drawn, *parts[:-1], f"{parts[-1]}.jpg")  # a.png and a.jpg stay apart
             picture.parent.mkdir(parents=True, exist_ok=True)
-            draw_detections(load_image(record.path), boxes, detector.classes, draw_score).save(
-                picture, quality=90
-            )
+            draw_detections(load_image(record.path), boxes, detector.classes, draw_score).save(picture, quality=90)
     write_predictions(out / PREDICTIONS, records, detector.classes, found)
     return {
         "predictions": str(out / PREDICTIONS),

@@ -52,8 +52,6 @@ def score(
         "images": len(scored.images),
         "split": scored.split,
         "changes": scored.changes,
-        "classes_left_out": [
-            name for name, n in count_boxes(truth).items() if n and name not in scored.classes
-        ],
+        "classes_left_out": [name for name, n in count_boxes(truth).items() if n and name not in scored.classes],
         "images_left_out": found.unlabelled_images,
     }

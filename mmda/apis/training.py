@@ -34,9 +34,7 @@ def train(config: StrPath, options: Mapping[str, Any] | None = None) -> dict[str
     return run.train(load_config(config, options))
 
 
-def evaluate(
-    config: StrPath, checkpoint: StrPath, options: Mapping[str, Any] | None = None
-) -> dict[str, Any]:
+def evaluate(config: StrPath, checkpoint: StrPath, options: Mapping[str, Any] | None = None) -> dict[str, Any]:
     """Score a checkpoint, ours or MMDetection's, on the config's `val` sets."""
     cfg = load_config(config, options)
     if "work_dir" not in (options or {}):

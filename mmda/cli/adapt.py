@@ -31,6 +31,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--gpus", type=int, default=1, metavar="N", help="train in N processes, one a GPU")
     add("--init", metavar="CHECKPOINT", help="start from this Faster R-CNN, ours or MMDetection's")
     add("--backbone-weights", metavar="FILE", help="ImageNet weights, in place of the download")
+    add("--foundation-weights", metavar="FILE", help="DINOv2's model.safetensors, in place of the download")
+    add("--pseudo-labels", metavar="FILE", help="a corrected target_labels.json, in place of the labeller's")
+    add("--baseline", metavar="MODEL", default=True, help="a source-only model.pth, in place of training one")
+    add("--no-baseline", dest="baseline", action="store_false", help="train no source-only model just for the verdict")
     add("--allow-overlap", action="store_true", help="accept photos that are both trained on and scored")
     options.add_class_options(parser)
     run_options.add_cfg_options(parser)
@@ -41,10 +45,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> dict[str, Any]:
     sets = {name.replace("-", "_"): _read_set(args, name) for name in _SETS}
     names = ("out", "preset", "method", "iters", "seed", "save_every", "resume", "gpus", "init")
-    settings = {name: getattr(args, name) for name in (*names, "backbone_weights", "allow_overlap")}
-    return apis.adapt(
-        **sets, **settings, **options.class_options(args), options=run_options.cfg_options(args)
-    )
+    settings = {
+        name: getattr(args, name)
+        for name in (*names, "backbone_weights", "foundation_weights", "pseudo_labels", "baseline", "allow_overlap")
+    }
+    return apis.adapt(**sets, **settings, **options.class_options(args), options=run_options.cfg_options(args))
 
 
 def _read_set(args: argparse.Namespace, name: str) -> dict[str, Any] | None:

@@ -13,14 +13,10 @@ _MOST_WARNINGS = 20
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "path", metavar="PATH", help="a label file, a data set's folder, or a folder of images"
-    )
+    parser.add_argument("path", metavar="PATH", help="a label file, a data set's folder, or a folder of images")
     options.add_set_options(parser)
     options.add_class_options(parser)
-    parser.add_argument(
-        "--quick", action="store_true", help="read only image headers; misses truncated files"
-    )
+    parser.add_argument("--quick", action="store_true", help="read only image headers; misses truncated files")
     parser.add_argument("--draw", metavar="DIR", help="draw some images with their boxes into this folder")
     parser.add_argument("--samples", type=int, default=12, metavar="N", help="how many to draw (default: 12)")
 
@@ -38,9 +34,7 @@ def describe(result: dict[str, Any]) -> str:
     rows = [("", list(columns)), ("images", [part["images"] for part in columns.values()])]
     if result["format"] != "images":
         rows.append(("without boxes", [part["images_without_boxes"] for part in columns.values()]))
-        rows += [
-            (f"  {name}", [p["boxes"].get(name, 0) for p in columns.values()]) for name in result["boxes"]
-        ]
+        rows += [(f"  {name}", [p["boxes"].get(name, 0) for p in columns.values()]) for name in result["boxes"]]
         rows.append(("ignored regions", [part["ignored_regions"] for part in columns.values()]))
     left, wide = max(len(title) for title, _ in rows), max(8, *map(len, columns))
     table = (f"{title:<{left}}" + "".join(f" {cell:>{wide}}" for cell in cells) for title, cells in rows)

@@ -9,9 +9,7 @@ from mmda import apis
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="model.pth")
     parser.add_argument("--out", metavar="FILE", help="default: beside MODEL, ending in .onnx")
-    parser.add_argument(
-        "--min-score", type=float, metavar="S", help="drop boxes below this (default: the model's)"
-    )
+    parser.add_argument("--min-score", type=float, metavar="S", help="drop boxes below this (default: the model's)")
     parser.add_argument("--overwrite", action="store_true", help="replace FILE if it exists")
 
 

@@ -16,10 +16,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 
 from mmda import __version__
-from mmda.cli import adapt, check, export, predict, score, test, train
-from mmda.errors import MmdaError
+from mmda.cli import adapt, check, export, predict, report, score, test, train
+from mmda.errors import MmdaError, Stopped
 
-COMMANDS = [adapt, check, predict, score, export, train, test]
+COMMANDS = [adapt, check, predict, score, export, report, train, test]
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -35,8 +35,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except (MmdaError, OSError) as error:  # an OSError names its file: a full disk, a read-only folder
-        print(f"mmda {args.command}: error: {error}", file=sys.stderr)
-        return 1
+        print(f"mmda {args.command}: {'' if isinstance(error, Stopped) else 'error: '}{error}", file=sys.stderr)
+        return getattr(error, "exit_status", 1)
     except KeyboardInterrupt:
         print(f"mmda {args.command}: interrupted", file=sys.stderr)
         return 130
@@ -49,9 +49,7 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for module in COMMANDS:
         text = module.__doc__ or ""
-        command = commands.add_parser(
-            module.__name__.split(".")[-1], help=text.split("\n")[0], description=text
-        )
+        command = commands.add_parser(module.__name__.split(".")[-1], help=text.split("\n")[0], description=text)
         module.add_arguments(command)
         command.add_argument("--json", action="store_true", help="print only JSON on standard output")
         command.set_defaults(module=module)

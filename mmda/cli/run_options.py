@@ -6,14 +6,10 @@ from typing import Any
 
 
 def add_config_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--work-dir", metavar="DIR", help="where the run's files go (default: under work_dirs)"
-    )
+    parser.add_argument("--work-dir", metavar="DIR", help="where the run's files go (default: under work_dirs)")
     parser.add_argument("--amp", action="store_true", help="use 16-bit convolutions, whatever the hardware")
     add_cfg_options(parser)
-    parser.add_argument(
-        "--launcher", choices=["none", "pytorch", "slurm", "mpi"], help="who started the ranks"
-    )
+    parser.add_argument("--launcher", choices=["none", "pytorch", "slurm", "mpi"], help="who started the ranks")
     parser.add_argument("--local-rank", "--local_rank", type=int, help=argparse.SUPPRESS)
 
 
@@ -49,10 +45,12 @@ def config_options(args: argparse.Namespace) -> dict[str, Any]:
 def describe_results(results: dict[str, Any]) -> str:
     from mmda.scoring import format_scores
 
-    tables = [
-        f"Scores on the {domain} domain\n{format_scores(each)}\n"
-        for domain, each in results["scores"].items()
-    ]
+    tables = [f"Scores on the {domain} domain\n{format_scores(each)}\n" for domain, each in results["scores"].items()]
+    if before := results.get("source_only_scores", {}).get("target", {}).get("AP50"):
+        tables.append(f"Source only scores {before:.1f} AP50 on the target.\n")
+    tables += [f"Warning: {warning}\n" for warning in results.get("warnings", ())]
+    if verdict := results.get("verdict"):
+        tables.append(f"Verdict: {verdict['outcome']}. {verdict['reason']}\n{verdict['reliability']}\n")
     return "\n".join([*tables, f"The run's files are in {results['work_dir']}"])
 
 

@@ -8,18 +8,14 @@ from mmda.cli import options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "labels", metavar="LABELS", help="a label file or folder; of several splits, val is used"
-    )
+    parser.add_argument("labels", metavar="LABELS", help="a label file or folder; of several splits, val is used")
     parser.add_argument("predictions", metavar="PREDICTIONS", help="predictions.json, or a COCO results list")
     options.add_set_options(parser)
     options.add_class_options(parser)
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    return apis.score(
-        args.labels, args.predictions, **options.set_options(args), **options.class_options(args)
-    )
+    return apis.score(args.labels, args.predictions, **options.set_options(args), **options.class_options(args))
 
 
 def describe(result: dict[str, Any]) -> str:

@@ -27,20 +27,14 @@ class _Extension(ModuleType):
             _refuse("roi_align with max pooling")
         size = (op["aligned_height"], op["aligned_width"])
         out.copy_(
-            torchvision.ops.roi_align(
-                features, rois, size, op["spatial_scale"], op["sampling_ratio"], op["aligned"]
-            )
+            torchvision.ops.roi_align(features, rois, size, op["spatial_scale"], op["sampling_ratio"], op["aligned"])
         )
 
     @staticmethod
     def roi_align_backward(grad: Tensor, rois: Tensor, *buffers: Tensor, **op: Any) -> None:
         out = buffers[-1]
         geometry = (op["spatial_scale"], op["aligned_height"], op["aligned_width"], *out.shape)
-        out.copy_(
-            torch.ops.torchvision._roi_align_backward(
-                grad, rois, *geometry, op["sampling_ratio"], op["aligned"]
-            )
-        )
+        out.copy_(torch.ops.torchvision._roi_align_backward(grad, rois, *geometry, op["sampling_ratio"], op["aligned"]))
 
     def __getattr__(self, name: str) -> Callable[..., NoReturn]:
         if name.startswith("__"):

@@ -24,9 +24,7 @@ class ArrayCache(ABC):
     and `recipe`, which must cover whatever else the array depends on.
     """
 
-    def __init__(
-        self, records: Sequence[ImageRecord], max_gb: float, *, kind: str, dtype: type, recipe: str
-    ) -> None:
+    def __init__(self, records: Sequence[ImageRecord], max_gb: float, *, kind: str, dtype: type, recipe: str) -> None:
         self.folder = os.path.join(cache_dir(), kind)
         self.dtype, self.recipe = np.dtype(dtype), recipe
         self.admitted: set[str] = set()

@@ -34,9 +34,7 @@ class DomainPairDataset(Dataset):
         self.sets = sets
         self.size_bucket = size_bucket
         self.pipeline = [TRANSFORMS.build(transform) for transform in pipeline]
-        self.cache = self.build_cache(
-            [r for images in sets.values() for r in images.images], resize, cache_gb
-        )
+        self.cache = self.build_cache([r for images in sets.values() for r in images.images], resize, cache_gb)
 
     def build_cache(self, records: Sequence[ImageRecord], resize: Resize, max_gb: float) -> ArrayCache:
         return ImageCache(records, resize, max_gb)
@@ -47,8 +45,7 @@ class DomainPairDataset(Dataset):
     def __getitem__(self, draws: Mapping[str, Sequence[Draw]]) -> dict[str, ImageBatch] | InputError:
         try:
             return {
-                domain: self.collate([self.sample(domain, draw) for draw in chosen])
-                for domain, chosen in draws.items()
+                domain: self.collate([self.sample(domain, draw) for draw in chosen]) for domain, chosen in draws.items()
             }
         except InputError as error:
             return error  # raised inside a worker, it would come back wrapped in a traceback

@@ -60,9 +60,7 @@ def read_domains(data: dict, *, with_target: bool) -> DomainSets:
     elif with_target:
         train["target"] = _read_unlabelled(data)
     scored = read_scored(data, source.classes)
-    overlap = [
-        pair for seen in train.values() for held in scored.values() for pair in shared_photos(seen, held)
-    ]
+    overlap = [pair for seen in train.values() for held in scored.values() for pair in shared_photos(seen, held)]
     if overlap and not data.get("allow_overlap"):
         raise InputError(
             f"{overlap[0][0]} is trained on, and the same photo is scored as {overlap[0][1]} "
@@ -85,9 +83,7 @@ def _settings(data: dict, domain: str, role: str) -> dict[str, Any]:
     settings = {key: data[key] for key in ("root", "aliases") if data.get(key)}
     settings |= {key: value for key, value in section.items() if key not in ("train", "val")} | section[role]
     if unknown := set(settings) - SET_KEYS:
-        raise InputError(
-            f"data.{domain} has the unknown settings {sorted(unknown)}. Known: {sorted(SET_KEYS)}."
-        )
+        raise InputError(f"data.{domain} has the unknown settings {sorted(unknown)}. Known: {sorted(SET_KEYS)}.")
     root = os.path.expanduser(settings.pop("root", None) or "")
     for key in ("labels", "images"):
         if settings.get(key) is not None:

@@ -34,12 +34,14 @@ def run_demo(out: Path, iters: int) -> None:
             target_val={"labels": target_val, "images": data / "hazy_val"},
             method=method,
             iters=iters,
+            baseline=method != "source" and out / "source" / "model.pth",
         )
         scores[folder] = results["scores"]["target"]["AP50"]
     _compare(out, scores, sorted((data / "hazy_val").iterdir())[:SHOWN]).save(out / "before_after.png")
     print(f"Target AP50, source only: {scores['source']:.1f}")
     print(f"Target AP50, adapted:     {scores['adapted']:.1f} ({scores['adapted'] - scores['source']:+.1f})")
-    print(f"Picture: {out / 'before_after.png'}")
+    print(f"Verdict without labels:   {results['verdict']['outcome']}")
+    print(f"Picture: {out / 'before_after.png'}\nReport:  {out / 'adapted' / 'report.html'}")
 
 
 def _clear(out: Path) -> None:

@@ -9,9 +9,7 @@ from PIL import Image, ImageDraw, ImageFilter
 CLASSES = ("disc", "square", "triangle")
 
 
-def draw_scene(
-    rng: np.random.Generator, size: tuple[int, int]
-) -> tuple[Image.Image, list[tuple[int, list[int]]]]:
+def draw_scene(rng: np.random.Generator, size: tuple[int, int]) -> tuple[Image.Image, list[tuple[int, list[int]]]]:
     """An image, and each shape's class and COCO box. Shapes sit in separate cells, so none hides another."""
     width, height = size
     ground = rng.integers(20, 110, (4, 6, 3), dtype=np.uint8)
@@ -33,9 +31,7 @@ def draw_scene(
 
 def add_haze(image: Image.Image, rng: np.random.Generator) -> Image.Image:
     visible = rng.uniform(0.12, 0.3)
-    pixels = np.asarray(image.filter(ImageFilter.GaussianBlur(1))) * visible + rng.uniform(190, 220) * (
-        1 - visible
-    )
+    pixels = np.asarray(image.filter(ImageFilter.GaussianBlur(1))) * visible + rng.uniform(190, 220) * (1 - visible)
     return Image.fromarray((pixels + rng.normal(0, 4, pixels.shape)).clip(0, 255).astype(np.uint8))
 
 
@@ -50,9 +46,7 @@ def write_set(folder: Path, count: int, *, hazy: bool, seed: int, size: tuple[in
         (add_haze(image, rng) if hazy else image).save(folder / f"{number:04}.png")
         images.append({"id": number, "file_name": f"{number:04}.png", "width": size[0], "height": size[1]})
         for label, box in shapes:
-            annotations.append(
-                {"id": len(annotations) + 1, "image_id": number, "category_id": label + 1, "bbox": box}
-            )
+            annotations.append({"id": len(annotations) + 1, "image_id": number, "category_id": label + 1, "bbox": box})
     categories = [{"id": number, "name": name} for number, name in enumerate(CLASSES, 1)]
     labels = folder.with_suffix(".json")
     labels.write_text(json.dumps({"images": images, "annotations": annotations, "categories": categories}))

@@ -24,9 +24,7 @@ class AtomicCheckpointHook(Hook):
             raise InputError("Checkpoints need an interval of 1 or more, and a max_keep_ckpts other than 0.")
         self.interval, self.keep = interval, max_keep_ckpts
 
-    def after_train_iter(
-        self, runner: Any, batch_idx: int, data_batch: Any = None, outputs: Any = None
-    ) -> None:
+    def after_train_iter(self, runner: Any, batch_idx: int, data_batch: Any = None, outputs: Any = None) -> None:
         step = runner.iter + 1
         if step % self.interval == 0 or step == runner.max_iters:
             runner.save_step(step)

@@ -22,17 +22,13 @@ def plain(value: Any) -> Any:
         return os.fspath(value)
     if value is None or type(value) in (bool, int, float, str):
         return value
-    raise InputError(
-        f"A config may hold only plain data, not {value!r}. Name a registered class by a string."
-    )
+    raise InputError(f"A config may hold only plain data, not {value!r}. Name a registered class by a string.")
 
 
 def config_text(cfg: Config) -> str:
     settings = plain(cfg)
     if bad := [key for key in settings if not key.isidentifier() or keyword.iskeyword(key)]:
         raise InputError(f"{bad[0]!r} is not a valid name for a setting.")
-    text = "".join(
-        f"{key} = {pformat(value, width=100, sort_dicts=False)}\n" for key, value in settings.items()
-    )
+    text = "".join(f"{key} = {pformat(value, width=100, sort_dicts=False)}\n" for key, value in settings.items())
     # Doubled braces occur only inside strings, where MMEngine would expand them as templates.
     return text.replace("{{", "{\\x7b")

@@ -38,5 +38,5 @@ def save_text(text: str, path: Path) -> None:
         stream.write(text.encode(errors="backslashreplace"))
 
 
-def save_json(content: dict[str, Any], path: Path) -> None:
-    save_text(json.dumps(content, indent=2) + "\n", path)
+def save_json(content: dict[str, Any], path: Path, indent: int | None = 2) -> None:
+    save_text(json.dumps(content, indent=indent) + "\n", path)

@@ -1,18 +1,20 @@
 """The training loop."""
 
 import time
+import traceback
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 import torch
 from mmdet.registry import LOOPS
-from mmengine.dist import all_reduce
+from mmengine.dist import all_reduce, barrier
 from mmengine.runner import BaseLoop
 from torch import Tensor
 
-from mmda.errors import InputError, TrainingError
+from mmda.engine.stopping import stop_requests
+from mmda.errors import InputError, Stopped, TrainingError
 
 _STEP_STREAM = 2  # the sampler has 0 and 1
 
@@ -23,9 +25,7 @@ class StepLoop(BaseLoop):
 
     epoch, max_epochs = 0, 1  # MMEngine's hooks read these
 
-    def __init__(
-        self, runner: Any, dataloader: dict, max_iters: int, val_interval: int | None = None
-    ) -> None:
+    def __init__(self, runner: Any, dataloader: dict, max_iters: int, val_interval: int | None = None) -> None:
         self._runner = runner
         self.dataloader = runner.build_pair_loader(dataloader)
         self.max_iters, self.val_interval = max_iters, val_interval
@@ -40,18 +40,31 @@ class StepLoop(BaseLoop):
         runner.call_hook("before_train")
         runner.model.train()
         self.dataloader.sampler.start = self.iter * runner.optim_wrapper.batches_a_step
-        batches = iter(self.dataloader)
+        try:
+            with stop_requests() as stop_requested:
+                self._run_steps(iter(self.dataloader), stop_requested)
+        except BaseException as error:
+            traceback.clear_frames(error.__traceback__)  # releases the loader, which ends its workers
+            runner.call_hook("after_failure")
+            raise
+        runner.call_hook("after_train")
+        return runner.model
+
+    def _run_steps(self, batches: Iterator, stop_requested: Callable[[], int]) -> None:
+        runner = self.runner
         while self.iter < self.max_iters:
             runner.call_hook("before_train_iter", batch_idx=self.iter)
             started = time.perf_counter()
             outputs = self.step(batches)
             self.seconds += time.perf_counter() - started
             runner.call_hook("after_train_iter", batch_idx=self.iter, outputs=outputs)
+            if signal := stop_requested():
+                runner.save_step(self.iter + 1)
+                barrier()  # torchrun kills the other ranks once one has ended
+                raise Stopped(f"Stopped after step {self.iter + 1}, which is saved. Go on with --resume.", signal)
             self.iter += 1
             if self.val_interval and self.iter % self.val_interval == 0 and self.iter < self.max_iters:
-                runner.log_scores()
-        runner.call_hook("after_train")
-        return runner.model
+                runner.log_scores(runner.predictor())
 
     def step(self, batches: Iterator) -> dict[str, Tensor]:
         """One update. Nothing here waits for the device."""
@@ -67,9 +80,7 @@ class StepLoop(BaseLoop):
                 outputs = runner.model({domain: part.to(optim.device) for domain, part in batch.items()})
             outputs["loss"] = sum(value for name, value in outputs.items() if name.startswith("loss_"))
             optim.update_params(outputs["loss"])
-            self._totals |= {
-                name: self._totals.get(name, 0) + value.detach() for name, value in outputs.items()
-            }
+            self._totals |= {name: self._totals.get(name, 0) + value.detach() for name, value in outputs.items()}
             self._counts.update(outputs.keys())
         runner.detector.after_update(self.iter, self.max_iters)
         self.lr = optim.param_groups[0]["lr"]

@@ -14,6 +14,7 @@ from mmda.engine.config_text import plain
 from mmda.errors import InputError
 from mmda.models import BatchedFasterRCNN, DomainAdaptiveFasterRCNN
 from mmda.models.weights import load_weights, read_weights
+from mmda.report import runs
 
 FORMAT_VERSION = 1
 _NOT_STORED = ("init_cfg", "pretrained")  # they name files, and the stored weights replace them
@@ -28,9 +29,7 @@ def detector_config(model: Mapping[str, Any]) -> dict[str, Any]:
     return _storable(plain({key: value for key, value in model.items() if key not in dropped}))
 
 
-def model_content(
-    model: Mapping[str, Any], classes: Sequence[str], state: Mapping[str, Tensor]
-) -> dict[str, Any]:
+def model_content(model: Mapping[str, Any], classes: Sequence[str], state: Mapping[str, Tensor]) -> dict[str, Any]:
     return {
         "format_version": FORMAT_VERSION,
         "state_dict": {key: value.detach().cpu().contiguous() for key, value in state.items()},
@@ -40,14 +39,8 @@ def model_content(
     }
 
 
-def check_version(content: Mapping[str, Any], path: str, newest: int = FORMAT_VERSION) -> None:
-    version = content.get("format_version")
-    if not isinstance(version, int):
-        raise InputError(f"{path} was not written by mmda: it has no format version.")
-    if version > newest:
-        raise InputError(
-            f"{path} has format version {version}, and this mmda reads up to {newest}. Upgrade mmda."
-        )
+def check_version(content: Mapping[str, Any], path: str) -> None:
+    runs.check_version(content, path, FORMAT_VERSION)
 
 
 def read_model(path: str, min_score: float | None = None) -> tuple[BatchedFasterRCNN, list[str]]:
@@ -91,6 +84,4 @@ def _check_type(name: str) -> None:
     registries = (MODELS, MODELS.parent, TASK_UTILS)
     found = next((each.module_dict[name] for each in registries if name in each.module_dict), None)
     if name not in _OPS and (found is None or found.__module__.startswith(_REFUSED)):
-        raise InputError(
-            f"{name!r} is not a registered model part. Import the module that registers it first."
-        )
+        raise InputError(f"{name!r} is not a registered model part. Import the module that registers it first.")

@@ -5,6 +5,7 @@ from typing import Any
 from mmdet.registry import HOOKS
 from mmengine.hooks import Hook
 
+from mmda.engine.health import health_warnings
 from mmda.evaluation.progress_bar import progress_bar
 
 
@@ -18,21 +19,23 @@ class ProgressHook(Hook):
         self.interval, self.title = interval, title
 
     def before_train(self, runner: Any) -> None:
-        self.bar = progress_bar(
-            None, self.title, "step", total=runner.max_iters, initial=runner.iter, delay=0
-        )
+        self.bar = progress_bar(None, self.title, "step", total=runner.max_iters, initial=runner.iter, delay=0)
 
-    def after_train_iter(
-        self, runner: Any, batch_idx: int, data_batch: Any = None, outputs: Any = None
-    ) -> None:
+    def after_train_iter(self, runner: Any, batch_idx: int, data_batch: Any = None, outputs: Any = None) -> None:
         step = runner.iter + 1
         if step % self.interval == 0 or step == runner.max_iters:
             scalars = runner.train_loop.means(reset=True) | {"lr": runner.train_loop.lr}
             runner.history.append({"step": step, **scalars})
             runner.log_scalars(scalars, step)
+            for kind, message in health_warnings(runner.history).items():
+                if kind not in runner.warnings and runner.rank == 0:
+                    runner.warnings[kind] = message
+                    runner.logger.warning(message)
             self.bar.set_postfix(loss=f"{scalars['loss']:.3f}", refresh=False)
         self.bar.set_description("Burn-in" if runner.detector.burning_in else self.title, refresh=False)
         self.bar.update()
 
     def after_train(self, runner: Any) -> None:
         self.bar.close()
+
+    after_failure = after_train

@@ -14,13 +14,12 @@ from mmda import __version__
 from mmda.datasets.domains import DomainSets
 from mmda.engine.config_text import plain
 from mmda.models.precision import default_device
-
-FORMAT_VERSION = 1
+from mmda.report.runs import RESULTS_VERSION
 
 
 def results_content(cfg: Config, sets: DomainSets, scores: dict[str, Any], precision: str) -> dict[str, Any]:
     return {
-        "format_version": FORMAT_VERSION,
+        "format_version": RESULTS_VERSION,
         "name": cfg.name,
         "work_dir": str(cfg.work_dir),
         "scores": scores,

@@ -1,8 +1,7 @@
-"""A whole training run, from a config to model.pth and results.json."""
+"""A whole run: the source-only baseline and the labeller if the config has them, then the main training."""
 
 import copy
 import os
-import time
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,60 +11,89 @@ from mmengine.dist import barrier, get_world_size, is_main_process
 
 from mmda.compat.distributed import join_process_group
 from mmda.datasets.domains import DomainSets, read_domains
+from mmda.engine import labeller
+from mmda.engine.baseline import baseline_config, check_baseline
 from mmda.engine.checkpoints import read_checkpoint
-from mmda.engine.labeller import label_target, with_labels
+from mmda.engine.files import save_json
+from mmda.engine.finish import Clock, finish, save_model
 from mmda.engine.runner import AdaptationRunner, build_sampler
 from mmda.engine.settings import identity_of, resolve, save_config
-from mmda.engine.work_dir import CONFIG, check_same_run, claim
+from mmda.engine.work_dir import CONFIG, IDENTITY, MODEL, check_same_run, claim, recorded_identity
 
 
 def train(cfg: Config) -> dict[str, Any]:
     """Train as `cfg` says, and return the contents of results.json."""
+    clock, cfg = Clock(), copy.deepcopy(cfg)
     join_process_group(cfg.get("launcher", "none"))
-    return _fit(copy.deepcopy(cfg))
-
-
-def _fit(cfg: Config, sets: DomainSets | None = None) -> dict[str, Any]:
-    started = time.perf_counter(), time.process_time()
     work_dir, resume = Path(cfg.work_dir), cfg.pop("resume", False)
     with claim(work_dir, bool(resume)) as newest:
-        if sets is None:
-            sets = read_domains(cfg.data, with_target=bool(cfg.train_dataloader.sampler.target))
-            if cfg.data.get("verify_images") and is_main_process():
-                sets.verify_images()
+        sets = read_domains(cfg.data, with_target=bool(cfg.train_dataloader.sampler.target))
+        if cfg.data.get("verify_images") and is_main_process():
+            sets.verify_images()
         path = Path(resume) if isinstance(resume, str) else newest
-        runner = build_runner(cfg, sets, read_checkpoint(path) if path else None)
-        if is_main_process():
-            save_config(runner.cfg, work_dir / CONFIG)
+        runner, baseline = prepare(cfg, sets, read_checkpoint(path) if path else None)
         runner.train()
-        results = runner.finish(started)
+        results = finish(runner, baseline, clock)
         barrier()
         return results
 
 
-def build_runner(cfg: Config, sets: DomainSets, checkpoint: dict[str, Any] | None = None) -> AdaptationRunner:
-    """Runs the labeller first, if the config has one."""
-    stored = checkpoint["training"]["identity"] if checkpoint else None
+def prepare(
+    cfg: Config, sets: DomainSets, checkpoint: dict[str, Any] | None = None
+) -> tuple[AdaptationRunner, Path | None]:
+    """Run the early phases. Returns the main training's runner, and the baseline's model file."""
+    work_dir = Path(cfg.work_dir)
+    stored = checkpoint["training"]["identity"] if checkpoint else recorded_identity(work_dir)
     resolve(cfg, sets, stored)
     identity = identity_of(cfg, sets)
     if stored:
         check_same_run({key: stored.get(key) for key in identity}, identity)
+    baseline = check_baseline(cfg, sets.classes)
+    tokens = labeller.open_tokens(cfg, sets)  # before any training: its weights may be missing
+    if is_main_process():
+        save_config(cfg, work_dir / CONFIG)
+        save_json(identity, work_dir / IDENTITY)
+    source = DomainSets(sets.classes, {"source": sets.train["source"]}, {}, [])
+    if baseline is None and cfg.baseline.train:
+        baseline = _run_phase(baseline_config(cfg), source)
+    if cfg.baseline.start_from and baseline is not None:
+        cfg.load_from = str(baseline)
     if cfg.get("labeller"):
-        sets = _with_labeller_boxes(cfg, sets)
+        if tokens is not None:
+            model = _run_phase(labeller.labeller_config(cfg, tokens), source)
+            needed = build_sampler(cfg, sets, rank=0, world_size=get_world_size()).images_drawn("target")
+            labeller.label_target(cfg, model, tokens, [sets.train["target"].images[number] for number in needed])
+        sets = replace(sets, train=sets.train | {"target": labeller.with_labels(cfg, sets)})
         identity["target labels"] = sets.fingerprints()["target"]
-    if stored:
-        check_same_run(stored, identity)
+    return _build_runner(cfg, sets, identity, checkpoint), baseline
+
+
+def _run_phase(cfg: Config, sets: DomainSets) -> Path:
+    """Train in a folder of the run's, going on from where it stopped. Returns the model file."""
+    model = Path(cfg.work_dir, MODEL)
+    done = model.exists()
+    barrier()  # every rank looks before the first one writes
+    if not done:
+        with claim(model.parent, resume=True) as newest:
+            resolve(cfg, sets, None)
+            runner = _build_runner(cfg, sets, identity_of(cfg, sets), read_checkpoint(newest) if newest else None)
+            runner.train()
+            save_model(runner)
+            barrier()
+    if is_main_process():
+        for checkpoint in model.parent.glob("iter_*.pth"):
+            checkpoint.unlink()
+    return model
+
+
+def _build_runner(
+    cfg: Config, sets: DomainSets, identity: dict[str, Any], checkpoint: dict[str, Any] | None
+) -> AdaptationRunner:
+    if checkpoint:
+        check_same_run(checkpoint["training"]["identity"], identity)
     # Loggers and back ends are singletons by name, and two runs can start in one second.
     cfg.experiment_name = cfg.visualizer.name = f"mmda_{os.urandom(4).hex()}"
     runner = AdaptationRunner.from_cfg(cfg)
     assert isinstance(runner, AdaptationRunner)
     runner.prepare(sets, identity, checkpoint)
     return runner
-
-
-def _with_labeller_boxes(cfg: Config, sets: DomainSets) -> DomainSets:
-    needed = build_sampler(cfg, sets, rank=0, world_size=get_world_size()).images_drawn("target")
-    path = label_target(
-        cfg, sets, needed, lambda own, source: _fit(Config(own.to_dict() | {"resume": True}), source)
-    )
-    return replace(sets, train=sets.train | {"target": with_labels(sets.train["target"], path, sets.classes)})

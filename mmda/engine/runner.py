@@ -1,7 +1,6 @@
 """MMEngine's runner, with our data, checkpoints and results."""
 
 import logging
-import time
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +16,13 @@ from torch.utils.data import DataLoader
 
 from mmda.datasets.domains import DomainSets
 from mmda.datasets.sampler import DomainBatchSampler
+from mmda.engine.compiling import compile_step
 from mmda.engine.config_text import config_text
-from mmda.engine.files import save_json, save_tensors
+from mmda.engine.files import save_tensors
 from mmda.engine.model_file import build_detector, model_content
-from mmda.engine.results import results_content, versions
+from mmda.engine.results import versions
 from mmda.engine.starting_weights import load_starting_weights
-from mmda.engine.work_dir import MODEL, RESULTS
+from mmda.engine.stopping import leave_process_group
 from mmda.evaluation.predictor import Predictor
 from mmda.evaluation.scores import score_sets
 from mmda.models.allocator import keep_freed_memory
@@ -41,6 +41,7 @@ class AdaptationRunner(Runner):
 
     def prepare(self, sets: DomainSets, identity: dict[str, Any], checkpoint: dict[str, Any] | None) -> None:
         self.sets, self.identity, self.checkpoint, self.history = sets, identity, checkpoint, []
+        self.warnings: dict[str, str] = {}
 
     @property
     def detector(self) -> Any:
@@ -48,12 +49,8 @@ class AdaptationRunner(Runner):
 
     def build_logger(self, log_level: Any = "INFO", log_file: Any = None, **kwargs: Any) -> MMLogger:
         logger = super().build_logger(log_level, log_file, **kwargs)
-        logger.handlers[0].setLevel(
-            max(logging.WARNING, logger.handlers[0].level)
-        )  # the terminal has the bar
-        logger.addFilter(
-            lambda record: "since its requires_grad=False" not in record.getMessage()
-        )  # by design
+        logger.handlers[0].setLevel(max(logging.WARNING, logger.handlers[0].level))  # the terminal has the bar
+        logger.addFilter(lambda record: "since its requires_grad=False" not in record.getMessage())  # by design
         return logger
 
     def _log_env(self, env_cfg: dict) -> None:
@@ -93,6 +90,7 @@ class AdaptationRunner(Runner):
             sampler=sampler,
             num_workers=workers,
             pin_memory=on_gpu,
+            worker_init_fn=leave_process_group,
             collate_fn=_unchanged,
         )
 
@@ -118,6 +116,8 @@ class AdaptationRunner(Runner):
         else:
             self._restore(self.checkpoint)
             self.checkpoint = None
+        if self.cfg.get("compile"):
+            compile_step(self.detector, default_device())
         self.optim_wrapper.initialize_count_status(self.model, loop.iter, loop.max_iters)
 
     def _initialise(self) -> None:
@@ -134,7 +134,7 @@ class AdaptationRunner(Runner):
         for scheduler, state in zip(self.param_schedulers, training["schedulers"], strict=True):
             scheduler.load_state_dict(state)
         self.train_loop.iter, self.train_loop.seconds = training["step"], training["seconds"]
-        self.history = training["history"]
+        self.history, self.warnings = training["history"], training["warnings"]
 
     def model_content(self) -> dict[str, Any]:
         return model_content(self.cfg.model, self.sets.classes, self.detector.detector_state())
@@ -160,48 +160,26 @@ class AdaptationRunner(Runner):
             "optimizer": self.optim_wrapper.state_dict(),
             "schedulers": [scheduler.state_dict() for scheduler in self.param_schedulers],
             "history": self.history,
+            "warnings": self.warnings,
         }
         save_tensors(self.model_content() | {"training": training}, Path(self.work_dir, f"iter_{step}.pth"))
 
     def log_scalars(self, scalars: dict[str, float], step: int) -> None:
-        self.logger.info(
-            f"Step {step}/{self.max_iters}  " + "  ".join(f"{k} {v:.4g}" for k, v in scalars.items())
-        )
+        self.logger.info(f"Step {step}/{self.max_iters}  " + "  ".join(f"{k} {v:.4g}" for k, v in scalars.items()))
         self.visualizer.add_scalars(scalars, step=step)
 
-    def log_scores(self) -> dict[str, Any]:
-        """Score the current weights. Scores are reported, and never choose a checkpoint."""
-        if not self.sets.scored:
-            return {}
+    def predictor(self) -> Predictor:
+        """The finished model, if the run ended now."""
         detector = build_detector(self.cfg.model)
         detector.load_state_dict(self.detector.detector_state())
-        scores = score_sets(Predictor(detector, self.optim_wrapper.precision), self.sets.scored)
+        return Predictor(detector, self.optim_wrapper.precision)
+
+    def log_scores(self, predictor: Predictor) -> dict[str, Any]:
+        """Scores are reported, and never choose a checkpoint."""
+        scores = score_sets(predictor, self.sets.scored)
         figures = {f"{domain}/{key}": each[key] for domain, each in scores.items() for key in ("AP", "AP50")}
         self.log_scalars({name: value for name, value in figures.items() if value is not None}, self.iter)
         return scores
-
-    def finish(self, started: tuple[float, float]) -> dict[str, Any]:
-        """Write the model, then score it: a failure in scoring must not cost the model.
-
-        `started` is the wall clock and the processor clock at the start of the run.
-        """
-        if self.rank == 0:
-            save_tensors(self.model_content(), Path(self.work_dir, MODEL))
-        processor_seconds = time.process_time() - started[1]
-        scores = self.log_scores()
-        results = results_content(self.cfg, self.sets, scores, self.optim_wrapper.precision) | {
-            "seed": self.seed,
-            "steps": self.iter,
-            "timing": {
-                "train_seconds": self.train_loop.seconds,
-                "total_seconds": time.perf_counter() - started[0],
-                "processor_seconds": processor_seconds,
-            },
-            "history": self.history,
-        }
-        if self.rank == 0:
-            save_json(results, Path(self.work_dir, RESULTS))
-        return results
 
 
 def build_sampler(cfg: Config, sets: DomainSets, *, rank: int, world_size: int) -> DomainBatchSampler:
@@ -210,9 +188,7 @@ def build_sampler(cfg: Config, sets: DomainSets, *, rank: int, world_size: int) 
         "stop": cfg.train_cfg.max_iters * cfg.optim_wrapper.get("accumulative_counts", 1),
         "seed": cfg.randomness.seed,
     }
-    return DATA_SAMPLERS.build(
-        {**cfg.train_dataloader.sampler, **run, "rank": rank, "world_size": world_size}
-    )
+    return DATA_SAMPLERS.build({**cfg.train_dataloader.sampler, **run, "rank": rank, "world_size": world_size})
 
 
 def _unchanged(batch: Any) -> Any:

@@ -1,6 +1,8 @@
 """A run's settings: completing them, telling two runs apart, and writing them down."""
 
 import copy
+import hashlib
+import json
 import os
 from pathlib import Path
 from typing import Any
@@ -15,6 +17,17 @@ from mmda.engine.model_file import detector_config
 from mmda.errors import InputError
 from mmda.models.precision import choose_precision, default_device
 
+_DECISIVE = (
+    "model",
+    "labeller",
+    "baseline",
+    "optim_wrapper",
+    "param_scheduler",
+    "auto_scale_lr",
+    "load_from",
+    "compile",
+)
+
 
 def resolve(cfg: Config, sets: DomainSets, stored: dict[str, Any] | None) -> None:
     """Fill in what the data, the hardware or the resumed run decides."""
@@ -23,13 +36,9 @@ def resolve(cfg: Config, sets: DomainSets, stored: dict[str, Any] | None) -> Non
     if cfg.randomness.get("seed") is None:
         cfg.randomness.seed = stored["seed"] if stored else int(sync_random_seed())
     if not isinstance(cfg.randomness.seed, int) or not 0 <= cfg.randomness.seed < 2**32:
-        raise InputError(
-            f"The seed must be a whole number from 0 to {2**32 - 1}, not {cfg.randomness.seed!r}."
-        )
+        raise InputError(f"The seed must be a whole number from 0 to {2**32 - 1}, not {cfg.randomness.seed!r}.")
     if not isinstance(cfg.train_cfg.max_iters, int) or cfg.train_cfg.max_iters < 1:
-        raise InputError(
-            f"The number of steps must be a whole number of 1 or more, not {cfg.train_cfg.max_iters!r}."
-        )
+        raise InputError(f"The number of steps must be a whole number of 1 or more, not {cfg.train_cfg.max_iters!r}.")
     if stored and cfg.precision == "auto":
         cfg.precision = stored["optim_wrapper"]["precision"]
     cfg.optim_wrapper.precision = choose_precision(cfg.precision, default_device())
@@ -44,17 +53,22 @@ def identity_of(cfg: Config, sets: DomainSets) -> dict[str, Any]:
     loader = plain(cfg.train_dataloader)
     loader.pop("num_workers", None)
     loader["dataset"].pop("cache_gb", None)
-    return {
-        **{
-            key: plain(cfg.get(key))
-            for key in ("model", "labeller", "optim_wrapper", "param_scheduler", "auto_scale_lr", "load_from")
-        },
+    identity = {
+        **{key: plain(cfg.get(key)) for key in _DECISIVE},
         "train_dataloader": loader,
         "train_cfg": {key: value for key, value in plain(cfg.train_cfg).items() if key != "val_interval"},
         "seed": cfg.randomness.seed,
         "ranks": get_world_size(),
         "data": sets.fingerprints(),
     }
+    return json.loads(json.dumps(identity))  # so that a list and a tuple are alike
+
+
+def settings_digest(identity: dict[str, Any]) -> str:
+    """The same for runs that differ only in their seed, and in the files that follow from it."""
+    shared = {key: value for key, value in identity.items() if key not in ("seed", "target labels")}
+    shared["baseline"] = identity["baseline"]["start_from"]
+    return hashlib.sha256(json.dumps(shared, sort_keys=True).encode()).hexdigest()[:12]
 
 
 def save_config(cfg: Config, path: Path) -> None:
@@ -63,8 +77,8 @@ def save_config(cfg: Config, path: Path) -> None:
     if path.exists() and not path.read_bytes().startswith(header.encode()):
         path = path.with_name(f"mmda_{path.name}")
     cfg = copy.deepcopy(cfg)
-    for key in ("work_dir", "launcher", "experiment_name"):
+    for key in ("work_dir", "launcher"):
         cfg.pop(key, None)
     cfg.data.root = os.path.abspath(os.path.expanduser(cfg.data.get("root") or ""))
-    del cfg.visualizer["name"], cfg.optim_wrapper["precision"]
+    del cfg.optim_wrapper["precision"]
     save_text(header + config_text(cfg), path)

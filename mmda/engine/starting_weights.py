@@ -34,10 +34,6 @@ def load_starting_weights(model: Any, path: str, classes: Sequence[str]) -> None
             if old is None or old.shape[1:] != merged.shape[1:]:
                 continue  # load_weights names it
             for new_row, old_row in rows:
-                merged.unflatten(0, (-1, width))[new_row] = old.unflatten(0, (-1, width))[
-                    old_row % (len(old) // width)
-                ]
+                merged.unflatten(0, (-1, width))[new_row] = old.unflatten(0, (-1, width))[old_row % (len(old) // width)]
             state[key] = merged
-    load_weights(
-        model, state, path, optional=(ADAPTOR, ".mask_head.", *(f"{part}." for part in model.TRAINING_PARTS))
-    )
+    load_weights(model, state, path, optional=(ADAPTOR, ".mask_head.", *(f"{part}." for part in model.TRAINING_PARTS)))

@@ -29,9 +29,7 @@ def stored_architecture(content: Mapping[str, Any], path: str) -> dict[str, Any]
             raise InputError(f"{path} holds a {settings['model'].get('type')}, not a Faster R-CNN.")
         model = from_stock(settings["model"], settings.get("img_norm_cfg"))
     parts = {key: model.get(key) for key in ("backbone", "neck", "rpn_head", "roi_head")}
-    pixels = {
-        key: value for key, value in model["data_preprocessor"].items() if key in ("mean", "std", "bgr")
-    }
+    pixels = {key: value for key, value in model["data_preprocessor"].items() if key in ("mean", "std", "bgr")}
     return detector_config({**parts, "data_preprocessor": pixels})
 
 
@@ -63,9 +61,7 @@ class _DictCalls(ast.NodeTransformer):
         self.generic_visit(node)
         if not (isinstance(node.func, ast.Name) and node.func.id == "dict") or node.args:
             return node
-        return ast.Dict(
-            [ast.Constant(each.arg) for each in node.keywords], [each.value for each in node.keywords]
-        )
+        return ast.Dict([ast.Constant(each.arg) for each in node.keywords], [each.value for each in node.keywords])
 
 
 def _literal_settings(text: str) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Who may use a work directory: one run at a time, and a second one only to resume the first."""
 
+import json
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -11,9 +12,11 @@ from mmengine.dist import broadcast_object_list, is_main_process
 
 from mmda.engine.checkpoints import list_checkpoints, newest_checkpoint
 from mmda.errors import InputError
+from mmda.report.runs import RESULTS
 
-MODEL, RESULTS, CONFIG = "model.pth", "results.json", "config.py"
-TEST_RESULTS = "test_results.json"
+MODEL, CONFIG, IDENTITY = "model.pth", "config.py", "run.json"
+TEST_RESULTS, TARGET_LABELS = "test_results.json", "target_labels.json"
+BASELINE, LABELLER = "source_only", "labeller"  # the folders of the early phases
 
 
 @contextmanager
@@ -46,7 +49,16 @@ def claim(work_dir: Path, resume: bool) -> Iterator[Path | None]:
 def run_files(work_dir: Path) -> list[str]:
     """The names of the files that a new run would replace."""
     finished = [name for name in (MODEL, RESULTS) if (work_dir / name).exists()]
-    return finished + [path.name for _, path in list_checkpoints(work_dir)]
+    early = [*work_dir.glob(f"{BASELINE}/*.pth"), *work_dir.glob(f"{LABELLER}/*.pth"), *work_dir.glob(TARGET_LABELS)]
+    return finished + [str(path.relative_to(work_dir)) for path in [*dict(list_checkpoints(work_dir)).values(), *early]]
+
+
+def recorded_identity(work_dir: Path) -> dict[str, Any] | None:
+    """The settings of the run whose files are in `work_dir`. Before its first file, any run may take over."""
+    path = work_dir / IDENTITY
+    found = [json.loads(path.read_bytes()) if is_main_process() and run_files(work_dir) and path.exists() else None]
+    broadcast_object_list(found)
+    return found[0]
 
 
 def _starting_point(work_dir: Path, resume: bool) -> Path | None:
@@ -60,9 +72,7 @@ def _starting_point(work_dir: Path, resume: bool) -> Path | None:
         return None
     checkpoint, damaged = newest_checkpoint(work_dir)
     if checkpoint is None and finished:
-        raise InputError(
-            f"{work_dir} holds a finished run ({finished[0]}), and no whole checkpoint to resume."
-        )
+        raise InputError(f"{work_dir} holds a finished run ({finished[0]}), and no whole checkpoint to resume.")
     for path in damaged:
         print(f"{path} is damaged. Falling back to {checkpoint or 'the start'}.", file=sys.stderr)
     return checkpoint

@@ -35,9 +35,7 @@ class _ImageToBoxes(nn.Module):
         if not resize.enlarge:
             factor = torch.minimum(factor, torch.ones_like(factor))
         size = (original * factor + 0.5).long().clamp(min=1)
-        pixels = F.interpolate(
-            image.permute(2, 0, 1)[None].float(), [size[0], size[1]], mode="bilinear"
-        ).round()
+        pixels = F.interpolate(image.permute(2, 0, 1)[None].float(), [size[0], size[1]], mode="bilinear").round()
         padding = (size + divisor - 1) // divisor * divisor - size
         pixels = F.pad(pixels, [0, padding[1], 0, padding[0]])  # type: ignore[list-item]
         found = self.detector.predict(ImageBatch(pixels.permute(0, 2, 3, 1), size[None]))

@@ -13,6 +13,7 @@ from mmda.evaluation.progress_bar import progress_bar
 from mmda.formats import Detections, load_image
 from mmda.models import BatchedFasterRCNN
 from mmda.models.allocator import keep_freed_memory
+from mmda.models.layers.pyramid import Pyramid
 from mmda.models.layers.residual import fold_norms
 from mmda.models.precision import DTYPES, autocast, choose_precision, default_device
 
@@ -41,12 +42,21 @@ class Predictor:
         preprocessor = self.detector.data_preprocessor
         return collate([Sample(preprocessor.resize(image))], preprocessor.pad_size_divisor), image.shape[:2]
 
-    @torch.inference_mode()
     def detect(self, batch: ImageBatch, size: tuple[int, int]) -> Detections:
+        return self.boxes(self.features(batch), size)
+
+    @torch.inference_mode()
+    def features(self, batch: ImageBatch) -> Pyramid:
         with autocast(self.precision, self.device):
-            found = self.detector.predict(batch.to(self.device))
-        boxes, scores, labels = (part[0].cpu().numpy() for part in found)
-        boxes = boxes / np.tile(batch.sizes[0].numpy()[::-1], 2) * np.tile(size[::-1], 2)
+            return self.detector.extract([batch.to(self.device)])[0]
+
+    @torch.inference_mode()
+    def boxes(self, pyramid: Pyramid, size: tuple[int, int]) -> Detections:
+        """In the pixels of an image of `size`: height, then width."""
+        with autocast(self.precision, self.device):
+            found = self.detector.detect(pyramid)
+        boxes, scores, labels, resized = (part[0].cpu().numpy() for part in (*found, pyramid.sizes))
+        boxes = boxes / np.tile(resized[::-1], 2) * np.tile(size[::-1], 2)
         kept = (scores >= 0) & (boxes[:, 2:] > boxes[:, :2]).all(1)
         return Detections(boxes[kept], scores[kept], labels[kept])
 

@@ -47,9 +47,7 @@ def detect(source: Source) -> tuple[str, Splits]:
 
 def is_cityscapes(source: Source) -> bool:
     absent = not source.path.exists() and source.path.name.lower() == "cityscapes"
-    return absent or (
-        not source.path.is_file() and (source.fog is not None or cityscapes.is_tree(source.path))
-    )
+    return absent or (not source.path.is_file() and (source.fog is not None or cityscapes.is_tree(source.path)))
 
 
 def check_options(source: Source, format: str) -> None:

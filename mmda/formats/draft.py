@@ -52,9 +52,7 @@ class Draft:
         self.entries.append(entry)
         return len(self.entries) - 1
 
-    def add_box(
-        self, owner: int, name: str | None, corners: Iterable[float], spot: int, crowd: bool = False
-    ) -> None:
+    def add_box(self, owner: int, name: str | None, corners: Iterable[float], spot: int, crowd: bool = False) -> None:
         self.owners.append(owner)
         self.names.append(name)
         self.corners.extend(corners)

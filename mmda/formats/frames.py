@@ -44,7 +44,5 @@ def measure(draft: Draft, paths: list[str], problems: Problems) -> list[Frame | 
     for index, header in unclear:
         frames[index] = Frame(*header.upright, header.orientation if stored else 1)
         if draft.names and len(on_stored) != 1:
-            problems.warn(
-                paths[index], "has an EXIF rotation; its labels are taken to be on the upright image"
-            )
+            problems.warn(paths[index], "has an EXIF rotation; its labels are taken to be on the upright image")
     return frames

@@ -44,9 +44,7 @@ class Predictions:
             ids = {str(image.id): index for index, image in enumerate(labels.images)}
             return cls(file, "", labels.category_ids, ids)
         if not {"images", "categories", "annotations"} <= file.sections.keys():
-            raise FileError(
-                path, "is neither a results list nor has 'images', 'categories' and 'annotations'"
-            )
+            raise FileError(path, "is neither a results list nor has 'images', 'categories' and 'annotations'")
         names = {key: str(category.name) for key, category in read_categories(file, Problems()).items()}
         classes = {key: renamed(name, aliases) for key, name in names.items()}
         return cls(file, "annotations", classes, _match_images(file, labels))
@@ -63,14 +61,10 @@ class Predictions:
         images = self._look_up([item.image_id for item in found], self.images, "image_id")
         classes = self._look_up([item.category_id for item in found], by_id, "category_id")
         scores = np.array([item.score for item in found], dtype=np.float64)
-        boxes = np.fromiter((v for item in found for v in item.bbox), np.float64, 4 * len(found)).reshape(
-            -1, 4
-        )
+        boxes = np.fromiter((v for item in found for v in item.bbox), np.float64, 4 * len(found)).reshape(-1, 4)
         bad = ~np.isfinite(boxes).all(axis=1) | ~np.isfinite(scores) | (boxes[:, 2:] < 0).any(axis=1)
         if bad.any():
-            raise self._error(
-                int(bad.argmax()), "has a negative width or height, or a number that is not finite"
-            )
+            raise self._error(int(bad.argmax()), "has a negative width or height, or a number that is not finite")
         boxes[:, 2:] += boxes[:, :2]
         order = np.flatnonzero((images != _SKIP) & (classes != _SKIP))
         order = order[np.argsort(images[order], kind="stable")]

@@ -72,9 +72,7 @@ def read_images(
         format, split = "cityscapes", split or default_split
         check_options(source, format)
         draft = cityscapes.list_images(source, split)
-    elif (
-        format not in (None, "images") or where or (source.path.is_file() and not is_image(source.path.name))
-    ):
+    elif format not in (None, "images") or where or (source.path.is_file() and not is_image(source.path.name)):
         format, splits = detect(source)
         split = pick_split(source.path, splits, split, default_split)
         labelled = splits[split](problems)

@@ -21,9 +21,7 @@ class Source:
     format: str | None = None  # None: to be detected
 
     @classmethod
-    def of(
-        cls, path: StrPath, images: StrPath | None, where: Where | None, fog: Fog, format: str | None
-    ) -> "Source":
+    def of(cls, path: StrPath, images: StrPath | None, where: Where | None, fog: Fog, format: str | None) -> "Source":
         return cls(absolute(path), None if images is None else absolute(images), where, fog, format)
 
     @cached_property

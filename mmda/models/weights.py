@@ -34,9 +34,7 @@ def read_weights(name: str, remedy: str = _REMEDY) -> dict:
     return content
 
 
-def load_weights(
-    module: nn.Module, state: Mapping[str, Tensor], name: str, optional: tuple[str, ...] = ()
-) -> None:
+def load_weights(module: nn.Module, state: Mapping[str, Tensor], name: str, optional: tuple[str, ...] = ()) -> None:
     """Fill `module` from `state`. Keys that contain one of `optional` may be on one side only.
 
     A part of `state` that `module` lacks altogether, such as a classifier, is passed over.

@@ -9,9 +9,7 @@ from mmda.formats import Detections
 from mmda.report.drawing import draw_boxes
 
 
-def draw_detections(
-    image: np.ndarray, found: Detections, classes: Sequence[str], min_score: float
-) -> Image.Image:
+def draw_detections(image: np.ndarray, found: Detections, classes: Sequence[str], min_score: float) -> Image.Image:
     shown = found.scores >= min_score
     pairs = zip(found.labels[shown], found.scores[shown], strict=True)
     captions = [f"{classes[label]} {score:.2f}" for label, score in pairs]

@@ -16,9 +16,7 @@ def class_colour(label: int) -> tuple[int, int, int]:
     return int(red), int(green), int(blue)
 
 
-def draw_boxes(
-    image: np.ndarray, boxes: ArrayLike, captions: Sequence[str], labels: ArrayLike
-) -> Image.Image:
+def draw_boxes(image: np.ndarray, boxes: ArrayLike, captions: Sequence[str], labels: ArrayLike) -> Image.Image:
     """A copy of an RGB image with (N, 4) corner boxes coloured by label. Earlier boxes end up on top."""
     picture = Image.fromarray(image).copy()
     pen = ImageDraw.Draw(picture)

@@ -16,9 +16,7 @@ def rank_in_group(groups: np.ndarray) -> np.ndarray:
     return np.arange(len(groups)) - np.searchsorted(groups, groups)
 
 
-def match(
-    groups: np.ndarray, boxes: np.ndarray, true_groups: np.ndarray, true_boxes: np.ndarray
-) -> np.ndarray:
+def match(groups: np.ndarray, boxes: np.ndarray, true_groups: np.ndarray, true_boxes: np.ndarray) -> np.ndarray:
     """(D, T): whether each detection claims a labelled box. They are sorted by group, then best first."""
     found, true, iou = _overlaps(groups, boxes, true_groups, true_boxes, crowd=False)
     # Groups do not interact, so round n settles the nth contender of every group.
@@ -38,9 +36,7 @@ def match(
     return matched
 
 
-def covered(
-    groups: np.ndarray, boxes: np.ndarray, region_groups: np.ndarray, regions: np.ndarray
-) -> np.ndarray:
+def covered(groups: np.ndarray, boxes: np.ndarray, region_groups: np.ndarray, regions: np.ndarray) -> np.ndarray:
     """(D, T): whether enough of each detection lies in one region to ignore."""
     found, _, share = _overlaps(groups, boxes, region_groups, regions, crowd=True)
     most = np.zeros(len(boxes))

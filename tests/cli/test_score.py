@@ -40,16 +40,12 @@ def test_a_results_list_uses_the_labels_ids(score):
     assert score(coco(PERFECT, NAMES, CLASSES)["annotations"])["AP"] == 100
     assert score(coco(PERFECT[:1], NAMES, CLASSES)["annotations"])["AP"] == 50
     assert score([])["AP"] == 0
-    assert "predictions.json:2: [0] has image_id 0" in score(
-        coco(PERFECT, NAMES, CLASSES, first_id=0)["annotations"]
-    )
+    assert "predictions.json:2: [0] has image_id 0" in score(coco(PERFECT, NAMES, CLASSES, first_id=0)["annotations"])
 
 
 def test_a_naming_mismatch_needs_an_alias_or_a_choice(score):
     predictions = json.dumps(coco(PERFECT, NAMES, CLASSES)).replace("motorbike", "motorcycle")
-    assert all(
-        text in score(predictions) for text in ("car, motorbike", "car, motorcycle", "--alias OLD=NEW")
-    )
+    assert all(text in score(predictions) for text in ("car, motorbike", "car, motorcycle", "--alias OLD=NEW"))
     assert score(predictions, "--alias", "motorbike=motorcycle")["AP"] == 100
     assert score(predictions, "--alias", "motorcycle=motorbike")["AP"] == 100
     assert score(predictions, "--classes", "car")["classes_left_out"] == ["motorbike"]
@@ -76,9 +72,7 @@ def test_written_predictions_against_a_voc_tree(score, tmp_path):
         write(tmp_path / f"set/{split}/a.xml", voc([("car", 10, 20, 30, 40)]))
     hit = Detections(np.array([[10, 20, 30, 40]], np.float32), np.array([0.5], np.float32), np.array([0]))
     none = Detections(np.empty((0, 4)), np.empty(0), np.empty(0, int))
-    write_predictions(
-        tmp_path / "predictions.json", read_images(tmp_path / "set").images, ["car"], [none, hit]
-    )
+    write_predictions(tmp_path / "predictions.json", read_images(tmp_path / "set").images, ["car"], [none, hit])
     assert score(None, labels=tmp_path / "set")["AP"] == 100
     assert score(None, "--split", "train", labels=tmp_path / "set")["AP"] == 0
     results = coco(PERFECT, NAMES, CLASSES)["annotations"]

@@ -42,8 +42,7 @@ def test_a_late_start_gives_the_same_batches():
 
 def test_no_box_is_dropped_to_fit():
     samples = [
-        Sample(np.ones((h, w, 3), np.uint8), np.ones((n, 4)), np.zeros(n))
-        for h, w, n in [(5, 70, 0), (40, 9, 300)]
+        Sample(np.ones((h, w, 3), np.uint8), np.ones((n, 4)), np.zeros(n)) for h, w, n in [(5, 70, 0), (40, 9, 300)]
     ]
     batch = collate(samples, 32)
     assert batch.images.shape == (2, 64, 96, 3) and batch.images.sum() == 3 * (5 * 70 + 40 * 9)
@@ -64,9 +63,7 @@ def test_boxes_follow_resizing_and_flipping(tmp_path):
         np.array([False]),
     )
     sets = {"source": LabelSet("coco", ["a"], [record])}
-    dataset = DomainPairDataset(
-        sets=sets, resize=Resize(100, 80), size_bucket=32, pipeline=[{"type": "SeededFlip"}]
-    )
+    dataset = DomainPairDataset(sets=sets, resize=Resize(100, 80), size_bucket=32, pipeline=[{"type": "SeededFlip"}])
     seen = set()
     for seed in range(8):
         sample = dataset.sample("source", Draw(0, (seed,)))

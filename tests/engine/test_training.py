@@ -45,9 +45,7 @@ def test_target_labels_do_not_change_the_weights(labels, finished, scenes, tmp_p
     coco = json.loads((scenes / "hazy.json").read_text())
     if labels == "random":
         rng = np.random.default_rng(0)
-        coco["annotations"] = [
-            a | {"bbox": rng.uniform(1, 30, 4).tolist(), "image_id": 2} for a in coco["annotations"]
-        ]
+        coco["annotations"] = [a | {"bbox": rng.uniform(1, 30, 4).tolist(), "image_id": 2} for a in coco["annotations"]]
     (tmp_path / "hazy.json").write_text(json.dumps(coco))
     options = {
         "data__target__train__labels": str(tmp_path / "hazy.json"),
@@ -112,9 +110,7 @@ def test_a_truncated_image_is_named_from_inside_a_worker(scenes, tmp_path):
     root = shutil.copytree(scenes, tmp_path / "data")
     path = root / "hazy/0002.png"
     path.write_bytes(path.read_bytes()[:-500])
-    cfg = tiny_config(
-        scenes=root, work_dir=tmp_path / "run", train_cfg__max_iters=4, train_dataloader__num_workers=1
-    )
+    cfg = tiny_config(scenes=root, work_dir=tmp_path / "run", train_cfg__max_iters=4, train_dataloader__num_workers=1)
     with pytest.raises(InputError, match=r"^\S*0002.png"):
         train(cfg)
 

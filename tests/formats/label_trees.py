@@ -24,8 +24,7 @@ def coco(boxes, names=("a.jpg",), classes=("car", "person"), size=(100, 50), fir
     """`boxes` are (image index, class name, [x, y, width, height]), with a score too for predictions."""
     return {
         "images": [
-            {"id": i, "file_name": name, "width": size[0], "height": size[1]}
-            for i, name in enumerate(names, first_id)
+            {"id": i, "file_name": name, "width": size[0], "height": size[1]} for i, name in enumerate(names, first_id)
         ],
         "categories": [{"id": i, "name": name} for i, name in enumerate(classes, first_id)],
         "annotations": [
@@ -66,9 +65,7 @@ def contents(labels):
     return {
         image.name: [
             (names[label], *box, *["ignored"] * crowd)
-            for label, box, crowd in zip(
-                image.labels, image.boxes.round(6).tolist(), image.crowd.tolist(), strict=True
-            )
+            for label, box, crowd in zip(image.labels, image.boxes.round(6).tolist(), image.crowd.tolist(), strict=True)
         ]
         for image in labels.images
     }

@@ -29,9 +29,7 @@ def add_frame(root, split="val", seed=0):
     for value in np.unique(mask).tolist():
         if name := NAMES.get(value // 1000 or value):
             ys, xs = np.nonzero(mask == value)
-            boxes.append(
-                (name, xs.min(), ys.min(), xs.max() + 1, ys.max() + 1, *["ignored"] * (value < 1000))
-            )
+            boxes.append((name, xs.min(), ys.min(), xs.max() + 1, ys.max() + 1, *["ignored"] * (value < 1000)))
     return {"ulm/ulm_1_leftImg8bit.png": boxes}
 
 
@@ -83,9 +81,7 @@ def test_target_images_need_no_labels(tmp_path):
 
 
 def test_missing_data_names_the_archives(tmp_path):
-    with pytest.raises(
-        InputError, match=r"gtFine_trainvaltest\.zip and leftImg8bit_trainvaltest\.zip.*unpack into"
-    ):
+    with pytest.raises(InputError, match=r"gtFine_trainvaltest\.zip and leftImg8bit_trainvaltest\.zip.*unpack into"):
         read_labels(tmp_path / "data", format="cityscapes", split="train")
     add_frame(tmp_path)
     with pytest.raises(InputError, match=r"gtFine/train: .*gtFine_trainvaltest\.zip"):

@@ -89,9 +89,7 @@ def test_folder_listing(tmp_path):
     write(tmp_path / "._b.JPG", "litter")
     (tmp_path / "a/loop").symlink_to(tmp_path)
     images = read_images(tmp_path).images
-    assert [(i.name, i.width, i.height) for i in images] == [
-        (n, 7, 9) for n in ("a/z.jpg", "a/z.png", "b.JPG")
-    ]
+    assert [(i.name, i.width, i.height) for i in images] == [(n, 7, 9) for n in ("a/z.jpg", "a/z.png", "b.JPG")]
 
 
 def test_bad_folders_are_named(tmp_path):
@@ -113,6 +111,4 @@ def test_shared_photos_go_by_content(tmp_path):
     twin[-5] ^= 1
     write(tmp_path / "b/1.bmp", bytes(twin))
     copy = shutil.copy(original, tmp_path / "b/renamed.bmp")
-    assert shared_photos(read_images(tmp_path / "a"), read_images(tmp_path / "b")) == [
-        (str(original), str(copy))
-    ]
+    assert shared_photos(read_images(tmp_path / "a"), read_images(tmp_path / "b")) == [(str(original), str(copy))]

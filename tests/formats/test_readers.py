@@ -49,9 +49,7 @@ def test_voc_difficult_and_parts(root):
 
 def test_kitti_dont_care_and_names_with_spaces(root):
     write(root / "a.txt", kitti("traffic light", 1, 2, 3, 4) + kitti("DontCare", 5, 6, 7, 8))
-    assert contents(read_labels(root)) == {
-        "a.jpg": [("traffic light", 1, 2, 3, 4), (None, 5, 6, 7, 8, "ignored")]
-    }
+    assert contents(read_labels(root)) == {"a.jpg": [("traffic light", 1, 2, 3, 4), (None, 5, 6, 7, 8, "ignored")]}
 
 
 def test_yolo_images_without_a_label_file_are_backgrounds(root):

@@ -48,6 +48,7 @@ def test_losses_and_gradients_equal_stock(preset, box_counts, border):
     stock = stock_twin(cfg, ours)
 
     losses = ours({"source": batch})
+    del losses["feature_rms"]
     expected = stock(**stock_inputs(stock, batch), mode="loss")
     expected = {k: sum(v) if isinstance(v, list) else v for k, v in expected.items() if k != "acc"}
     torch.testing.assert_close(losses, expected, rtol=1e-4, atol=1e-6)
@@ -57,9 +58,7 @@ def test_losses_and_gradients_equal_stock(preset, box_counts, border):
     wanted = {name: p.grad for name, p in stock.named_parameters() if p.requires_grad}
     found = {name: p.grad for name, p in ours.named_parameters() if p.requires_grad}
     assert found.keys() == wanted.keys()
-    tolerance = (
-        1e-2 if preset == "c4" else 2e-3
-    )  # on maps this small, one ReLU that rounds the other way shows
+    tolerance = 1e-2 if preset == "c4" else 2e-3  # on maps this small, one ReLU that rounds the other way shows
     for name, gradient in wanted.items():
         assert (found[name] - gradient).norm() <= tolerance * gradient.norm() + 1e-7, name
 
@@ -119,9 +118,7 @@ def test_sampling_fills_its_quotas_evenly(positives, negatives, taken):
     samples = sampler.sample(match, Boxes(torch.zeros(2000, 1, 4), torch.zeros(2000, 1, dtype=int)))
     assert (samples.positive.sum(1) == taken[0]).all() and (samples.valid.sum(1) == sum(taken)).all()
     frequency = torch.bincount(samples.indices[samples.valid], minlength=match.shape[1]) / 2000
-    expected = (
-        [taken[0] / max(positives, 1)] * positives + [taken[1] / max(negatives, 1)] * negatives + [0] * 20
-    )
+    expected = [taken[0] / max(positives, 1)] * positives + [taken[1] / max(negatives, 1)] * negatives + [0] * 20
     torch.testing.assert_close(frequency, torch.tensor(expected, dtype=torch.float32), atol=0.04, rtol=0)
 
 
@@ -132,8 +129,7 @@ def test_roi_align_equals_torchvision_also_past_the_border(samples):
     boxes, levels = random_boxes(2, 30) * 1.5 - 15, torch.randint(2, (2, 30))
     found = roi_align(Pyramid(maps, [4, 8], None), boxes, levels, 3, samples)
     each = [
-        torchvision.ops.roi_align(m, list(boxes), 3, 1 / s, samples, True)
-        for m, s in zip(maps, [4, 8], strict=True)
+        torchvision.ops.roi_align(m, list(boxes), 3, 1 / s, samples, True) for m, s in zip(maps, [4, 8], strict=True)
     ]
     expected = torch.where(levels.view(-1, 1, 1, 1) == 0, *each)
     torch.testing.assert_close(found, expected, atol=1e-4, rtol=0)

@@ -27,9 +27,7 @@ def test_consistency():
     # The images' mean probabilities are 0.5 and 0.2.
     rois = torch.tensor([[0.9, 0.01], [0.1, 0.5]]).logit()
     roi_weights = shares(torch.tensor([[True, False], [True, True]]))
-    assert consistency(LOGITS, WEIGHTS, rois, roi_weights).item() == pytest.approx(
-        (0.4 + (0.1 + 0.3) / 2) / 2
-    )
+    assert consistency(LOGITS, WEIGHTS, rois, roi_weights).item() == pytest.approx((0.4 + (0.1 + 0.3) / 2) / 2)
 
 
 def test_center_loss_and_wens_rule():

@@ -16,9 +16,7 @@ BATCHES = {"source": random_batch(0, [(64, 96)], [3]), "target": random_batch(1,
 
 
 def wrapper(model, **settings):
-    return build_optim_wrapper(
-        model, {"constructor": "TwoOptimizerConstructor", "optimizer": dict(SGD), **settings}
-    )
+    return build_optim_wrapper(model, {"constructor": "TwoOptimizerConstructor", "optimizer": dict(SGD), **settings})
 
 
 def total(losses):
@@ -63,8 +61,7 @@ def reference_losses(model, settings):
         ]
         vectors = rois.vectors[rois.valid]
         masks = [
-            2.0 * (torch.rand(1, 16, layer.out_features) >= 0.5)[rois.valid]
-            for layer in instance_head.layers[:-1]
+            2.0 * (torch.rand(1, 16, layer.out_features) >= 0.5)[rois.valid] for layer in instance_head.layers[:-1]
         ]
 
         def entropy(logits, domain=domain):
@@ -76,9 +73,7 @@ def reference_losses(model, settings):
         probability = torch.stack(
             [classify(image_head, level, 0.1, [1])[0].sigmoid().mean() for level in levels]
         ).mean()
-        main += (
-            0.1 * (probability - classify(instance_head, vectors, 0.1, masks)[0].sigmoid()).abs().mean() / 2
-        )
+        main += 0.1 * (probability - classify(instance_head, vectors, 0.1, masks)[0].sigmoid()).abs().mean() / 2
         pooled = torch.stack([each.mean(0) for _, each in image]).mean(0)
         centers += F.mse_loss(pooled, image_head.loss_center.centers[domain]) / 2
         centers += (hidden - instance_head.loss_center.centers[domain]).square().mean() / 2
@@ -95,9 +90,7 @@ def test_steps_equal_two_passes_and_two_optimisers(label_free):
                 torch.nn.init.kaiming_normal_(layer.weight)
     reference, start = copy.deepcopy(ours), copy.deepcopy(ours.state_dict())
     optim, classifiers = wrapper(ours), list(reference.alignment.parameters())
-    first = torch.optim.SGD(
-        [p for p in reference.parameters() if p.requires_grad], 0.05, 0.9, weight_decay=0.01
-    )
+    first = torch.optim.SGD([p for p in reference.parameters() if p.requires_grad], 0.05, 0.9, weight_decay=0.01)
     second = torch.optim.SGD(classifiers, 0.05, 0.9)
     for step in range(2):
         torch.manual_seed(step)

@@ -17,9 +17,7 @@ def record(boxes, labels, crowd=None):
 
 
 def found(boxes, scores, labels):
-    return Detections(
-        np.array(boxes, dtype=float).reshape(-1, 4), np.array(scores), np.array(labels, dtype=int)
-    )
+    return Detections(np.array(boxes, dtype=float).reshape(-1, 4), np.array(scores), np.array(labels, dtype=int))
 
 
 def random_case(seed):

@@ -18,7 +18,7 @@ from pathlib import Path
 
 # job: {case: timed rounds}
 CASES = {
-    "train": {"c4": 2, "fpn": 3, "small": 10},
+    "train": {"c4": 3, "fpn": 3, "small": 10},
     "predict": {"image small": 10, "folder small": 3, "image 2048x1024": 4, "folder 2048x1024": 2},
     "load": {"2048x1024": 5},
     "score": {"500 images": 3, "5000 images": 1},
@@ -95,7 +95,9 @@ def measure(root: Path, job: str, case: str) -> list[dict]:
 
 
 def table(rows: list[dict]) -> str:
-    lines = ["| Job | Case | Precision | Stock s | mmda s | Ratio | Over floor | Peak MB, stock / mmda | First call s |"]
+    lines = [
+        "| Job | Case | Precision | Stock s | mmda s | Ratio | Over floor | Peak MB, stock / mmda | First call s |"
+    ]
     lines.append("|---" * 9 + "|")
     for row in rows:
         stock, ours, floor = row["stock_seconds"], row["mmda_seconds"], row["floor_seconds"]

@@ -6,7 +6,6 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-import mmda.components  # noqa: F401, I001
 import numpy as np
 import torch
 from mmdet.apis import inference_detector
@@ -19,11 +18,12 @@ from mmengine.runner import Runner
 from PIL import Image
 from stock_detector import StockAdaptation, stock_detector
 
+import mmda.components  # noqa: F401
 from mmda import apis
 from mmda.datasets.domains import read_domains
 from mmda.demo.scenes import CLASSES, write_set
 from mmda.engine.model_file import model_content
-from mmda.engine.run import build_runner
+from mmda.engine.run import prepare
 from mmda.formats import Detections, match_classes, read_labels
 from mmda.models.precision import default_device
 from mmda.presets import preset_config
@@ -48,7 +48,10 @@ def write_inputs(root: Path) -> None:
 
 def _config(root: Path, preset: str, precision: str) -> Config:
     init_default_scope("mmdet")
-    data = {"source": {"train": {"labels": "source.json", "images": "source"}}, "target": {"train": {"images": "target"}}}
+    data = {
+        "source": {"train": {"labels": "source.json", "images": "source"}},
+        "target": {"train": {"images": "target"}},
+    }
     options = {"work_dir": tempfile.mkdtemp(dir=root), "precision": precision}
     cfg = apis.load_config(preset_config(preset, "se-center"), options)
     cfg.data = data | {"root": str(root / ("small" if preset == "small" else "large"))}
@@ -87,7 +90,7 @@ def train(side: str, root: Path, case: str, precision: str) -> Call:
     """Forward, backward and update, on a loaded batch of one source and one target image."""
     cfg = _config(root, case, precision)
     if side == "mmda":
-        runner = build_runner(cfg, read_domains(cfg.data, with_target=True))
+        runner = prepare(cfg, read_domains(cfg.data, with_target=True))[0]
         runner.start()
         runner.model.train()
         batch = next(iter(runner.train_loop.dataloader))
@@ -123,7 +126,7 @@ def load(side: str, root: Path, case: str, precision: str) -> Call:
     if side == "mmda":
         os.environ["MMDA_CACHE_DIR"] = cfg.work_dir  # empty, so that the first pass decodes
         cfg.train_cfg.max_iters = IMAGES["source"]
-        loader = build_runner(cfg, read_domains(cfg.data, with_target=True)).train_loop.dataloader
+        loader = prepare(cfg, read_domains(cfg.data, with_target=True))[0].train_loop.dataloader
     else:
         dataset = torch.utils.data.ConcatDataset([_stock_dataset(cfg, domain) for domain in IMAGES])
         defaults = {"batch_size": 2, "num_workers": 2, "persistent_workers": True}
@@ -170,6 +173,8 @@ def floor_seconds(call: Call) -> float:
     """The time that `call` spends in convolutions and matrix products."""
     with torch.profiler.profile() as profile:
         call()
-    heavy = [e for e in profile.key_averages() if e.key.startswith("aten::") and ("conv" in e.key or e.key.endswith("mm"))]
+    heavy = [
+        e for e in profile.key_averages() if e.key.startswith("aten::") and ("conv" in e.key or e.key.endswith("mm"))
+    ]
     on_gpu = default_device().type == "cuda"
     return sum(e.self_device_time_total if on_gpu else e.self_cpu_time_total for e in heavy) / 1e6

@@ -49,7 +49,9 @@ class Bank(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         pooled = features.mean((2, 3))
-        mixed = torch.stack([adaptor(pooled) for adaptor in self.adaptors], 2) @ self.router(pooled).softmax(1)[..., None]
+        mixed = (
+            torch.stack([adaptor(pooled) for adaptor in self.adaptors], 2) @ self.router(pooled).softmax(1)[..., None]
+        )
         return features * (2 * mixed.sigmoid())[..., None]
 
 

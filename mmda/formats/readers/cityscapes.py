@@ -51,9 +51,7 @@ def missing(source: Source, folder: str, split: str = "") -> FileError:
 
 
 def image_splits(source: Source) -> Splits:
-    names = [
-        name for name in ("train", "val", "test") if _image_folder(source, name, required=False).is_dir()
-    ]
+    names = [name for name in ("train", "val", "test") if _image_folder(source, name, required=False).is_dir()]
     if named := _parse(source.path)[2]:
         names = [named]
     return {name: partial(lambda split, _: list_images(source, split), name) for name in names or ["train"]}
@@ -115,9 +113,7 @@ def _image_folder(source: Source, split: str, *, required: bool = True) -> Path:
     root, named, _ = _parse(source.path)
     choices = ["leftImg8bit"] if source.fog is None else ["leftImg8bit_foggy", "leftImg8bit_foggyDBF"]
     if "foggy" in named and source.fog is None:
-        raise FileError(
-            source.path, f"holds foggy images; choose a level with --fog ({', '.join(_LEVELS)}, all)"
-        )
+        raise FileError(source.path, f"holds foggy images; choose a level with --fog ({', '.join(_LEVELS)}, all)")
     if named.startswith("leftImg8bit"):
         choices = [named]
     for name in choices:

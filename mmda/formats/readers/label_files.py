@@ -57,9 +57,7 @@ def _image_sets(source: Source, files: list[str]) -> dict[str, list[Entry]]:
         if split == "test" and os.path.isdir(f"{root}{base}testing"):
             continue  # KITTI's test images have no labels, and the same numbers as its training images
         if base not in indexes:
-            entries = {
-                file.rpartition(".")[0]: entry_for(root + file) for file in files if file.startswith(base)
-            }
+            entries = {file.rpartition(".")[0]: entry_for(root + file) for file in files if file.startswith(base)}
             indexes[base] = NameIndex(entries), entries
         index, entries = indexes[base]
         found = {name: index.find(name) for _, name in lines}

@@ -15,9 +15,7 @@ from mmda.formats.splits import split_in
 _MOST_FILES = 100  # a folder with more has one file an image or a video
 _NOT_BOXES = ("captions_", "person_keypoints_", "image_info_", "stuff_", "panoptic_", "predictions.json")
 _SIGNS = {
-    "coco": re.compile(
-        rb'(?s)\A[^\[{]*\{.*"(?:(?:file_name|category_id)"\s*:|(?:images|licenses)"\s*:\s*\[)'
-    ),
+    "coco": re.compile(rb'(?s)\A[^\[{]*\{.*"(?:(?:file_name|category_id)"\s*:|(?:images|licenses)"\s*:\s*\[)'),
     "bdd100k": re.compile(rb'"(?:box2d|timeofday|videoName)"\s*:'),
 }
 

@@ -70,9 +70,7 @@ def _format_of(path: str) -> str:
     with suppress(FileError):
         rows = [fields for _, fields in read_rows(path)[:5] if fields]
         for first, *rest in rows:
-            if (
-                len(rest) >= 3 and all(map(is_number, rest[-3:])) and not first.endswith(":")
-            ):  # not calibration
+            if len(rest) >= 3 and all(map(is_number, rest[-3:])) and not first.endswith(":"):  # not calibration
                 if len(rest) >= 7 and not is_number(first):
                     return "kitti"
                 if first.removesuffix(".0").isdecimal() or (len(rest) == 4 and "." not in first):

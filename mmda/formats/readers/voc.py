@@ -82,8 +82,6 @@ def _number(parent: ElementTree.Element, tag: str) -> float:
 def _object_lines(file: str) -> list[int]:
     lines: list[int] = []
     parser = expat.ParserCreate()
-    parser.StartElementHandler = lambda tag, _: (
-        lines.append(parser.CurrentLineNumber) if tag == "object" else None
-    )
+    parser.StartElementHandler = lambda tag, _: lines.append(parser.CurrentLineNumber) if tag == "object" else None
     parser.Parse(read_bytes(file, limits.LABEL_BYTES), True)
     return lines

@@ -85,9 +85,7 @@ def _pair(folder: Path, names: list[str] | None) -> list[Entry]:
     return entries + [Entry(labels[stem][:-4], prefix + labels[stem], folders) for stem in orphans]
 
 
-def _read(
-    config: Config | None, entries: list[Entry], problems: Problems, backgrounds: bool = False
-) -> Draft:
+def _read(config: Config | None, entries: list[Entry], problems: Problems, backgrounds: bool = False) -> Draft:
     draft = Draft(classes=list(config.names.values()) if config else None, normalised=True)
     draft.backgrounds = backgrounds
     if config is None and entries:

@@ -57,9 +57,7 @@ def config_near(folders: Iterable[Path], root: Path) -> Config | None:
 
     @cache
     def nearest(place: Path) -> Config | None:
-        files = [
-            Path(entry.path) for entry in scan(place) if entry.name.lower().endswith(_CONFIGS + _NAME_LISTS)
-        ]
+        files = [Path(entry.path) for entry in scan(place) if entry.name.lower().endswith(_CONFIGS + _NAME_LISTS)]
         if config := _only_config([file for file in files if file.name.lower().endswith(_CONFIGS)]):
             return config
         if lists := [file for file in files if file.name.lower().endswith(_NAME_LISTS)]:
@@ -125,9 +123,7 @@ def _read_names(file: Path) -> dict[int, str]:
     """A name's id is its line, so a blank line between names is ambiguous."""
     lines = [line.strip() for line in read_text(file, limits.YAML_BYTES).rstrip().splitlines()]
     if "" in lines:
-        raise FileError(
-            file, "has a blank line, which makes the later classes' ids unclear", lines.index("") + 1
-        )
+        raise FileError(file, "has a blank line, which makes the later classes' ids unclear", lines.index("") + 1)
     return dict(enumerate(lines))
 
 

@@ -22,9 +22,7 @@ class SEAdaptorResNet(ResNet):
     Banks train in frozen stages too. Without any, this computes what `ResNet` does.
     """
 
-    def __init__(
-        self, *, adaptor_stages: Sequence[int] = (), adaptor: dict | None = None, **resnet: Any
-    ) -> None:
+    def __init__(self, *, adaptor_stages: Sequence[int] = (), adaptor: dict | None = None, **resnet: Any) -> None:
         if resnet.get("plugins") or resnet.get("with_cp"):
             raise InputError("SEAdaptorResNet takes neither plugins nor with_cp. Use MMDetection's ResNet.")
         super().__init__(**resnet)
@@ -33,9 +31,7 @@ class SEAdaptorResNet(ResNet):
                 raise InputError(f"adaptor_stages has {stage}, but the stages are 1 to {self.num_stages}.")
             channels = self.base_channels * 2 ** (stage - 1) * self.block.expansion
             for block in getattr(self, f"layer{stage}"):
-                block.adaptor = MODELS.build(
-                    {"type": "SEAdaptorBank", **(adaptor or {}), "channels": channels}
-                )
+                block.adaptor = MODELS.build({"type": "SEAdaptorBank", **(adaptor or {}), "channels": channels})
 
     def _freeze_stages(self) -> None:
         super()._freeze_stages()

@@ -26,9 +26,7 @@ class BatchedRPNHead(RPNHead):
     def __init__(self, *, adaptor: dict | None = None, **rpn: Any) -> None:
         super().__init__(**rpn)
         if self.num_convs != 1 or not self.use_sigmoid_cls or self.reg_decoded_bbox:
-            raise InputError(
-                "BatchedRPNHead needs num_convs=1, a sigmoid loss_cls and reg_decoded_bbox=False."
-            )
+            raise InputError("BatchedRPNHead needs num_convs=1, a sigmoid loss_cls and reg_decoded_bbox=False.")
         self.adaptor = None
         if adaptor is not None:
             self.adaptor = MODELS.build({"type": "SEAdaptorBank", **adaptor, "channels": self.in_channels})
@@ -48,9 +46,7 @@ class BatchedRPNHead(RPNHead):
     def anchors(self, pyramid: Pyramid) -> list[Tensor]:
         """For each level, (h * w * anchors a position, 4), in the table's order."""
         levels = []
-        for (height, width), stride, cell in zip(
-            pyramid.shapes, self.strides, self.cell_anchors, strict=True
-        ):
+        for (height, width), stride, cell in zip(pyramid.shapes, self.strides, self.cell_anchors, strict=True):
             y = torch.arange(height, device=cell.device)[:, None].expand(height, width)
             x = torch.arange(width, device=cell.device).expand(height, width)
             levels.append((torch.stack([x, y, x, y], -1)[:, :, None].float() * stride + cell).reshape(-1, 4))
@@ -91,9 +87,7 @@ class BatchedRPNHead(RPNHead):
         gives the dense head's gradient for a small part of its cost.
         """
         patches = pyramid.patches(indices // self.num_base_priors).flatten(2)
-        hidden = F.linear(
-            patches, self.rpn_conv.weight.permute(0, 2, 3, 1).flatten(1), self.rpn_conv.bias
-        ).relu()
+        hidden = F.linear(patches, self.rpn_conv.weight.permute(0, 2, 3, 1).flatten(1), self.rpn_conv.bias).relu()
         logits = F.linear(hidden, self.rpn_cls.weight.flatten(1), self.rpn_cls.bias).float()
         deltas = F.linear(hidden, self.rpn_reg.weight.flatten(1), self.rpn_reg.bias).float()
         cell = (indices % self.num_base_priors)[..., None]

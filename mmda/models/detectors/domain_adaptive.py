@@ -43,9 +43,7 @@ class DomainAdaptiveFasterRCNN(BatchedFasterRCNN):
         channels = {"map_channels": self.rpn_head.in_channels, "roi_channels": self.roi_head.vector_size}
         self.alignment = MODELS.build({**alignment, **channels}) if alignment else None
         self.strong_view = MODELS.build(strong_view) if strong_view else None
-        self.teacher = (
-            MODELS.build({**teacher, "detector": BatchedFasterRCNN(**detector)}) if teacher else None
-        )
+        self.teacher = MODELS.build({**teacher, "detector": BatchedFasterRCNN(**detector)}) if teacher else None
         self.self_training = MODELS.build(self_training) if self_training else None
         self.burning_in = False
 
@@ -73,6 +71,7 @@ class DomainAdaptiveFasterRCNN(BatchedFasterRCNN):
         for domain, pyramid in zip(views, self.extract(list(views.values())), strict=True):
             for name, value in self._domain_losses(pyramid, batches[domain], domain).items():
                 terms[name].append(value)
+            terms["feature_rms"].append(pyramid.maps[-1].detach().float().square().mean().sqrt())
         return {name: torch.stack(values).mean() for name, values in terms.items()}
 
     def _learns_from(self, domain: str, batch: ImageBatch) -> bool:
@@ -85,9 +84,7 @@ class DomainAdaptiveFasterRCNN(BatchedFasterRCNN):
         proposals = rois = None
         if domain == "target" and self.self_training is not None:
             if not self.burning_in:
-                losses, rois = self.self_training(
-                    self, self.teacher and self.teacher.detector, pyramid, batch
-                )
+                losses, rois = self.self_training(self, self.teacher and self.teacher.detector, pyramid, batch)
         elif batch.truth is not None:
             proposals = self.propose(pyramid)
             losses, rois = self.detection_losses(pyramid, proposals, batch.truth)

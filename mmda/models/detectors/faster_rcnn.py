@@ -36,9 +36,7 @@ class BatchedFasterRCNN(nn.Module):
         self.train_cfg, self.test_cfg = ConfigDict(train_cfg or {}), ConfigDict(test_cfg)
 
         def build_head(cfg: dict, stage: str) -> nn.Module:
-            return MODELS.build(
-                {**cfg, "train_cfg": self.train_cfg.get(stage), "test_cfg": self.test_cfg[stage]}
-            )
+            return MODELS.build({**cfg, "train_cfg": self.train_cfg.get(stage), "test_cfg": self.test_cfg[stage]})
 
         self.data_preprocessor = MODELS.build(data_preprocessor)
         self.backbone = MODELS.build(backbone)
@@ -72,11 +70,7 @@ class BatchedFasterRCNN(nn.Module):
         sizes = torch.cat([batch.sizes for batch in batches])
         images = torch.cat([batch.images for batch in batches]) if len(batches) > 1 else batches[0].images
         images = self.data_preprocessor(images, sizes)
-        maps = (
-            self.backbone(images, sizes)
-            if isinstance(self.backbone, SEAdaptorResNet)
-            else self.backbone(images)
-        )
+        maps = self.backbone(images, sizes) if isinstance(self.backbone, SEAdaptorResNet) else self.backbone(images)
         if self.neck is not None:
             maps = self.neck(maps)
         counts = [batch.sizes.shape[0] for batch in batches]
@@ -98,8 +92,6 @@ class BatchedFasterRCNN(nn.Module):
         self, pyramid: Pyramid, proposals: ScoredBoxes, truth: Boxes
     ) -> tuple[dict[str, Tensor], RoIs]:
         """Faster R-CNN's four losses, and the RoIs that the second stage saw."""
-        rpn_losses = self.rpn_head.losses(
-            self.rpn_head.gated(pyramid), truth, self.data_preprocessor.pad_size_divisor
-        )
+        rpn_losses = self.rpn_head.losses(self.rpn_head.gated(pyramid), truth, self.data_preprocessor.pad_size_divisor)
         roi_losses, rois = self.roi_head.losses(pyramid, proposals, truth)
         return {**rpn_losses, **roi_losses}, rois

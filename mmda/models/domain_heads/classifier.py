@@ -90,7 +90,9 @@ class DomainClassifier(nn.Module):
             if self.normalize:
                 slope = slope.addcmul_(inputs, (slope * inputs).mean(1, keepdim=True), value=-1)
         link = _Link.apply(features.flatten(0, 1), slope, gain * size / (1 - self.dropout) ** len(body))
-        return Verdict(last(values).float().view_as(weights), link.view_as(weights), hidden.view(*weights.shape, -1), weights)
+        return Verdict(
+            last(values).float().view_as(weights), link.view_as(weights), hidden.view(*weights.shape, -1), weights
+        )
 
     def losses(self, verdict: Verdict, domain: int) -> dict[str, Tensor]:
         logits = verdict.logits + self.reversal(verdict.link)

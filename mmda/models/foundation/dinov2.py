@@ -24,16 +24,12 @@ class DINOv2:
     ) -> None:
         blocks = sum(key.endswith("mlp.fc1.weight") for key in state)
         if not blocks or f"{_PROJECTION}.weight" not in state or "embeddings.register_tokens" in state:
-            raise InputError(
-                "The foundation weights are not those of facebook/dinov2-small, -base or -large."
-            )
+            raise InputError("The foundation weights are not those of facebook/dinov2-small, -base or -large.")
         self.taps = [max(round(depth * blocks), 1) for depth in depths]
         self.channels = len(state["layernorm.weight"]) * len(self.taps)
         # Matrix products take `dtype`; the residual stream and the norms stay in float32.
         exact = ("norm", "lambda1", "cls_token", "position_embeddings")
-        self.state = {
-            k: v.to(device, torch.float32 if any(e in k for e in exact) else dtype) for k, v in state.items()
-        }
+        self.state = {k: v.to(device, torch.float32 if any(e in k for e in exact) else dtype) for k, v in state.items()}
         self.device, self.dtype = device, dtype
 
     @torch.no_grad()

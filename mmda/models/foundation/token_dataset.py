@@ -21,9 +21,7 @@ from mmda.models.precision import DTYPES, choose_precision, default_device
 from mmda.models.weights import read_weights
 
 STRIDE = TokenPreprocessor.pad_size_divisor
-_REMEDY = (
-    "give its path by --foundation-weights (labeller.weights in a config). --method aldi needs no such file"
-)
+_REMEDY = "give its path by --foundation-weights (labeller.weights in a config). --method aldi needs no such file"
 
 
 class TokenCache(ArrayCache):

@@ -52,9 +52,7 @@ class DeltaCoder:
     def encode(self, priors: Tensor, boxes: Tensor) -> Tensor:
         (prior_center, prior_size), (center, size) = _center_size(priors), _center_size(boxes)
         prior_size = prior_size.clamp(min=TINY)  # padding has no size, and must stay finite
-        deltas = torch.cat(
-            [(center - prior_center) / prior_size, (size.clamp(min=TINY) / prior_size).log()], -1
-        )
+        deltas = torch.cat([(center - prior_center) / prior_size, (size.clamp(min=TINY) / prior_size).log()], -1)
         return torch.stack([(deltas[..., n] - mean) / std for n, (mean, std) in enumerate(self.moments)], -1)
 
     def decode(self, priors: Tensor, deltas: Tensor) -> Tensor:

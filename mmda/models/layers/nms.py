@@ -33,19 +33,17 @@ def select_boxes(boxes: Tensor, scores: Tensor, cfg: dict) -> ScoredBoxes:
     """
     if cfg["nms"].get("type", "nms") != "nms" or cfg["nms"].get("class_agnostic"):
         raise InputError(f"The batched heads need plain NMS, not {cfg['nms']}.")
-    suppress: Callable[..., Tensor] = _first_survivors
-    if torch.jit.is_tracing():
-        suppress = survivors
-    elif torch.compiler.is_compiling() and boxes.device.type != "cpu":
-        suppress = survivors_by_matrix
-    kept = suppress(boxes.flatten(0, 1), scores.flatten(0, 1), cfg["nms"]["iou_threshold"], cfg["max_per_img"])
+    suppress: Callable[..., Tensor] = survivors
+    if torch.compiler.is_compiling():
+        suppress = _survivors_op if boxes.device.type == "cpu" else survivors_by_matrix
+    kept = suppress(boxes.flatten(0, 1), scores.flatten(0, 1), cfg["nms"]["iou_threshold"])
     scores, group_size = torch.where(kept.view_as(scores), scores, EMPTY).flatten(1), scores.shape[2]
     scores, indices = scores.topk(min(cfg["max_per_img"], scores.shape[1]))
     chosen = torch.where(scores[..., None] >= 0, take(boxes.flatten(1, 2), indices), 0)
     return ScoredBoxes(chosen, scores, indices // group_size)
 
 
-def survivors(boxes: Tensor, scores: Tensor, threshold: float, limit: int = 0) -> Tensor:
+def survivors(boxes: Tensor, scores: Tensor, threshold: float) -> Tensor:
     """Which of `boxes` (M, N, 4) greedy NMS keeps in each of the M rows."""
     kept = torch.zeros_like(scores, dtype=torch.bool)
     for row in range(scores.shape[0]):
@@ -54,21 +52,12 @@ def survivors(boxes: Tensor, scores: Tensor, threshold: float, limit: int = 0) -
     return kept
 
 
-@torch.library.custom_op("mmda::first_survivors", mutates_args=())
-def _first_survivors(boxes: Tensor, scores: Tensor, threshold: float, limit: int) -> Tensor:
-    """At least each row's best `limit` survivors. NMS is quadratic, and the best boxes often yield enough."""
-    if scores.shape[1] > 2 * limit:
-        best = scores.topk(2 * limit).indices
-        kept = survivors(take(boxes, best), scores.gather(1, best), threshold)
-        if kept.sum(1).min() >= limit:
-            return torch.zeros_like(scores, dtype=torch.bool).scatter_(1, best, kept)
-    return survivors(boxes, scores, threshold)
+# To a compiler, one opaque op with a fixed shape.
+_survivors_op = torch.library.custom_op("mmda::survivors", survivors, mutates_args=())
+_survivors_op.register_fake(lambda boxes, scores, threshold: torch.empty_like(scores, dtype=torch.bool))
 
 
-_first_survivors.register_fake(lambda boxes, scores, *_: torch.empty_like(scores, dtype=torch.bool))
-
-
-def survivors_by_matrix(boxes: Tensor, scores: Tensor, threshold: float, limit: int = 0) -> Tensor:
+def survivors_by_matrix(boxes: Tensor, scores: Tensor, threshold: float) -> Tensor:
     """`survivors` with no shape that depends on the data, as Cluster-NMS (Zheng et al., 2020).
 
     It is exact unless a chain of boxes, each suppressing the next, is longer than ROUNDS.

@@ -24,9 +24,7 @@ def roi_align(pyramid: Pyramid, boxes: Tensor, levels: Tensor, bins: int, sample
     rows = first[:, :, :, None, :, None] + x.int()[:, :, None, :, None, :]
     weights = y_weights[:, :, :, None, :, None] * x_weights[:, :, None, :, None, :]
     taps = y.shape[-1] * x.shape[-1]
-    pooled = _WeightedRows.apply(
-        pyramid.table.flatten(0, 1), rows.reshape(-1, taps), weights.reshape(-1, taps)
-    )
+    pooled = _WeightedRows.apply(pyramid.table.flatten(0, 1), rows.reshape(-1, taps), weights.reshape(-1, taps))
     return pooled.view(-1, y.shape[2], x.shape[2], pooled.shape[-1]).permute(0, 3, 1, 2)
 
 
@@ -57,9 +55,7 @@ class _WeightedRows(torch.autograd.Function):
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:  # type: ignore[override]
         rows, weights = ctx.saved_tensors
         ranked, order = rows.flatten().sort(stable=True)
-        offsets = torch.searchsorted(
-            ranked, torch.arange(ctx.table_rows, dtype=rows.dtype, device=rows.device)
-        )
+        offsets = torch.searchsorted(ranked, torch.arange(ctx.table_rows, dtype=rows.dtype, device=rows.device))
         readers, weights = order // rows.shape[1], weights.flatten().index_select(0, order)
         total = F.embedding_bag(readers, grad.contiguous(), offsets, per_sample_weights=weights, mode="sum")
         return total, None, None

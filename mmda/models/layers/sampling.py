@@ -32,9 +32,7 @@ class BoxSampler:
         _require("sampler", sampler, type="RandomSampler", neg_pos_ub=-1)
         _require("train_cfg", cfg, pos_weight=-1)
         self.positive_iou, self.negative_iou = assigner["pos_iou_thr"], assigner["neg_iou_thr"]
-        self.rescue_iou = (
-            assigner.get("min_pos_iou", 0.0) if assigner.get("match_low_quality", True) else None
-        )
+        self.rescue_iou = assigner.get("min_pos_iou", 0.0) if assigner.get("match_low_quality", True) else None
         self.ignore_overlap = assigner.get("ignore_iof_thr", -1)
         self.count = sampler["num"]
         self.max_positives = int(sampler["num"] * sampler["pos_fraction"])

@@ -16,9 +16,7 @@ def domain_cross_entropy(logits: Tensor, weights: Tensor, domain: int) -> Tensor
     return weighted_mean(F.binary_cross_entropy_with_logits(logits, wanted, reduction="none"), weights)
 
 
-def consistency(
-    image_logits: Tensor, image_weights: Tensor, roi_logits: Tensor, roi_weights: Tensor
-) -> Tensor:
+def consistency(image_logits: Tensor, image_weights: Tensor, roi_logits: Tensor, roi_weights: Tensor) -> Tensor:
     """The mean over RoIs of |its image's mean probability - its own probability|."""
     image_probability = (image_logits.sigmoid() * image_weights).sum(1, keepdim=True)
     return weighted_mean((image_probability - roi_logits.sigmoid()).abs(), roi_weights)

@@ -19,7 +19,9 @@ class FoldedResLayer(ResLayer):
         """`pool(pyramid, step=n)` is RoIAlign, keeping every nth bin."""
         first, *rest = getattr(self, f"layer{self.stage + 1}")
         openings = [(first.conv1, first.norm1), first.downsample]
-        folded = [both for conv, norm in openings if conv.kernel_size == (1, 1) and (both := weight_and_bias(conv, norm))]
+        folded = [
+            both for conv, norm in openings if conv.kernel_size == (1, 1) and (both := weight_and_bias(conv, norm))
+        ]
         if len(folded) < len(openings):
             features = run_block(first, pool(pyramid))
         else:

@@ -32,8 +32,7 @@ class BatchedRoIHead(StandardRoIHead):
         super().__init__(**roi_head)
         head, extractor = self.bbox_head, self.bbox_roi_extractor
         shared = type(head) is BBoxHead or (
-            isinstance(head, ConvFCBBoxHead)
-            and not (head.cls_convs or head.cls_fcs or head.reg_convs or head.reg_fcs)
+            isinstance(head, ConvFCBBoxHead) and not (head.cls_convs or head.cls_fcs or head.reg_convs or head.reg_fcs)
         )
         if not shared or head.reg_decoded_bbox or head.loss_cls.use_sigmoid or self.with_mask:
             raise InputError(
@@ -91,9 +90,7 @@ class BatchedRoIHead(StandardRoIHead):
         keys, indices = keys.topk(min(self.box_sampler.count, keys.shape[1]))
         return RoIs(self.embed(pyramid, take(proposals.boxes, indices)), keys >= 0)
 
-    def losses(
-        self, pyramid: Pyramid, proposals: ScoredBoxes, truth: Boxes
-    ) -> tuple[dict[str, Tensor], RoIs]:
+    def losses(self, pyramid: Pyramid, proposals: ScoredBoxes, truth: Boxes) -> tuple[dict[str, Tensor], RoIs]:
         head = self.bbox_head
         boxes, samples = self.sample(proposals, truth)
         vectors = self.embed(pyramid, boxes)
@@ -113,9 +110,7 @@ class BatchedRoIHead(StandardRoIHead):
         logits, deltas = self.classify(self.embed(pyramid, proposals.boxes))
         boxes = clip(self.coder.decode(proposals.boxes[:, :, None], deltas), pyramid.sizes)
         scores = logits.softmax(-1)[..., :-1]
-        scores = torch.where(
-            (scores > self.test_cfg["score_thr"]) & proposals.valid[..., None], scores, EMPTY
-        )
+        scores = torch.where((scores > self.test_cfg["score_thr"]) & proposals.valid[..., None], scores, EMPTY)
         return select_boxes(boxes.transpose(1, 2), scores.transpose(1, 2), self.test_cfg)
 
 

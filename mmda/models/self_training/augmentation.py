@@ -24,18 +24,14 @@ def _real(pixels: Tensor, sizes: Tensor) -> Tensor:
 
 
 def _planes(batch: ImageBatch) -> Tensor:
-    return batch.images.permute(0, 3, 1, 2).to(
-        torch.float32, memory_format=torch.contiguous_format, copy=True
-    )
+    return batch.images.permute(0, 3, 1, 2).to(torch.float32, memory_format=torch.contiguous_format, copy=True)
 
 
 @MODELS.register_module()
 class StrongView(nn.Module):
     """Applies each domain's list of augmentations. Each takes and returns (B, 3, H, W) from 0 to 255."""
 
-    def __init__(
-        self, *, source: Sequence[dict], target: Sequence[dict], restyle: dict | None = None
-    ) -> None:
+    def __init__(self, *, source: Sequence[dict], target: Sequence[dict], restyle: dict | None = None) -> None:
         super().__init__()
         self.source, self.target = (nn.ModuleList(map(MODELS.build, steps)) for steps in (source, target))
         self.restyle = restyle and MODELS.build(restyle)
@@ -152,9 +148,7 @@ class TargetRestyle(nn.Module):
         """For rows and for columns, (B, 1, grid, pixels): each pixel's share in each region; 0 on padding."""
         tents = []
         for axis in (0, 1):
-            place = (torch.arange(pixels.shape[2 + axis], device=pixels.device) + 0.5) / sizes[
-                :, axis, None, None
-            ]
+            place = (torch.arange(pixels.shape[2 + axis], device=pixels.device) + 0.5) / sizes[:, axis, None, None]
             region = (place * self.grid - 0.5).clamp(0, self.grid - 1)
             distance = (region - torch.arange(self.grid, device=pixels.device)[:, None]).abs()
             tents.append(((1 - distance).clamp(min=0) * (place < 1))[:, None])
@@ -162,8 +156,6 @@ class TargetRestyle(nn.Module):
 
     def _statistics(self, pixels: Tensor, sizes: Tensor) -> tuple[Tensor, Tensor]:
         """Each region's mean colour (B, 3, grid, grid), and its spread over all channels (B, 1, grid, grid)."""
-        rows, columns = (
-            tent / tent.sum(-1, keepdim=True).clamp(min=1e-6) for tent in self._tents(pixels, sizes)
-        )
+        rows, columns = (tent / tent.sum(-1, keepdim=True).clamp(min=1e-6) for tent in self._tents(pixels, sizes))
         mean, square = (rows @ values @ columns.mT for values in (pixels, pixels.square()))
         return mean, ((square - mean.square()).mean(1, keepdim=True).clamp(min=0) + 1).sqrt()

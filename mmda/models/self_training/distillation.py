@@ -76,9 +76,7 @@ class SoftDistillation(nn.Module):
         logits, deltas = head.classify(vectors)
         error = (class_deltas(deltas, second.probabilities.argmax(-1)) - second.deltas).abs().sum(-1)
         return losses | {
-            "loss_target_cls": masked_mean(
-                -(second.probabilities * logits.log_softmax(-1)).sum(-1), rois.valid
-            ),
+            "loss_target_cls": masked_mean(-(second.probabilities * logits.log_softmax(-1)).sum(-1), rois.valid),
             "loss_target_bbox": masked_mean(error, second.regress & rois.valid, rois.valid.sum()),
             "pseudo_labels": _count(labels),
         }, RoIs(vectors, rois.valid)
@@ -119,9 +117,7 @@ class FusedDistillation(SoftDistillation):
             probabilities = torch.where(positive, 1.0, probabilities)
         else:
             classes = torch.arange(probabilities.shape[2], device=positive.device)
-            probabilities = torch.where(
-                positive[..., None], samples.truth.labels[..., None] == classes, probabilities
-            )
+            probabilities = torch.where(positive[..., None], samples.truth.labels[..., None] == classes, probabilities)
         return Lesson(probabilities, deltas, positive)
 
 

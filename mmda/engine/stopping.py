@@ -1,0 +1,49 @@
+"""SIGTERM and Ctrl-C end a run after the step in progress, with a checkpoint."""
+
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from types import FrameType
+
+import torch
+import torch.distributed as dist
+
+SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+@contextmanager
+def stop_requests() -> Iterator[Callable[[], int]]:
+    """Yields a call that gives the signal that any rank has received, or 0. All ranks must call it together."""
+    received = 0
+
+    def note(number: int, frame: FrameType | None) -> None:
+        nonlocal received
+        if not received:  # torchrun repeats a Ctrl-C, and that must not cut the save short
+            print("\nSaving a checkpoint after this step, then stopping.", file=sys.stderr)
+        received = received or number
+
+    # On the CPU, so that asking never waits for a GPU.
+    group = dist.new_group(backend="gloo") if dist.is_initialized() else None
+
+    def requested() -> int:
+        if group is None:
+            return received
+        shared = torch.tensor(received)
+        dist.all_reduce(shared, dist.ReduceOp.MAX, group)
+        return int(shared)
+
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    previous = {number: signal.signal(number, note) for number in SIGNALS if in_main_thread}
+    try:
+        yield requested
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+
+
+def leave_process_group(worker: int) -> None:
+    """For loader workers: a signal to the run's process group must leave them serving the last step."""
+    os.setpgid(0, 0)
