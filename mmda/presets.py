@@ -7,7 +7,7 @@ from mmda.errors import InputError
 _PACKAGE = Path(__file__).resolve().parent
 # A wheel holds the tree inside the package; a checkout holds it beside the package.
 CONFIG_DIR = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
-DEFAULT_PRESET, DEFAULT_METHOD = "small", "se-center"
+DEFAULT_PRESET, DEFAULT_METHOD = "small", "fused"
 _PRESETS = CONFIG_DIR / "_base_" / "presets"
 
 

@@ -1,7 +1,5 @@
 import pytest
-
-import mmda.compat  # noqa: F401
-from mmda.demo.scenes import write_set
+from tiny_run import write_scenes
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -13,8 +11,4 @@ def own_cache(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def scenes(tmp_path_factory):
-    """Small drawn sets, each a folder with its COCO file beside it."""
-    root = tmp_path_factory.mktemp("scenes")
-    for seed, (name, count) in enumerate({"clear": 5, "clear_val": 3, "hazy": 4, "hazy_val": 3}.items()):
-        write_set(root / name, count, hazy="hazy" in name, seed=seed, size=(96, 64))
-    return root
+    return write_scenes(tmp_path_factory.mktemp("scenes"))

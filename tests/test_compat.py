@@ -5,7 +5,7 @@ import pytest
 import torch
 from mmengine.config import Config
 from mmengine.logging import HistoryBuffer
-from tiny import run
+from support import run
 
 from mmda.compat import mmcv_ops, opencv
 from mmda.compat.safe_loading import load_tensors_and_data

@@ -1,7 +1,7 @@
 import math
 
 import pytest
-from tiny import UNTRAINED, scene_data
+from tiny_run import UNTRAINED, scene_data
 
 from mmda.apis.training import load_config
 from mmda.datasets.domains import read_domains
@@ -17,11 +17,17 @@ def is_oracle(cfg):
 
 @pytest.mark.parametrize("path", CONFIGS, ids=lambda path: path.stem)
 def test_every_config_takes_a_step(path, scenes, tmp_path):
-    small = {"model.data_preprocessor.resize.long_side": 96, "model.train_cfg.rcnn.sampler.num": 4}
+    small = {
+        "train_cfg.max_iters": 1,
+        "model.data_preprocessor.resize.long_side": 96,
+        "model.train_cfg.rcnn.sampler.num": 4,
+    }
     cfg = load_config(path, UNTRAINED | small | {"work_dir": str(tmp_path)})
     oracle = is_oracle(cfg)
     assert oracle == ("oracle" in path.stem)
     cfg.data = scene_data(scenes)
+    if cfg.get("labeller"):
+        cfg.labeller.foundation.weights = str(scenes / "dinov2.safetensors")
     if oracle:
         cfg.data.target.train.update(labels="hazy.json", oracle=True)
     runner = prepare(cfg, read_domains(cfg.data, with_target=bool(cfg.train_dataloader.sampler.target)))[0]
@@ -29,4 +35,5 @@ def test_every_config_takes_a_step(path, scenes, tmp_path):
     losses = runner.train_loop.step(iter(runner.train_loop.dataloader))
     assert math.isfinite(losses["loss"].item())
     assert ("loss_image_center" in losses) == ("center" in path.stem or "paper_text" in path.stem)
+    assert ("pseudo_labels" in losses) == path.stem.startswith(("aldi", "labeller", "fused"))
     assert any(".adaptor." in key for key in runner.detector.state_dict()) == path.stem.startswith(("se_", "paper"))

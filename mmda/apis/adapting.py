@@ -1,24 +1,16 @@
 """`adapt`: a preset and a method, pointed at the user's own files."""
 
-import json
 import os
-import subprocess
-import sys
-import tempfile
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
-
-import torch
 
 from mmda.apis.training import StrPath, load_config
 from mmda.engine import run
-from mmda.engine.config_text import config_text
+from mmda.engine.launch import train_in_processes
 from mmda.engine.stock_config import stored_architecture
-from mmda.errors import InputError, TrainingError
+from mmda.errors import InputError
 from mmda.models.weights import HUB, read_weights
 from mmda.presets import DEFAULT_METHOD, DEFAULT_PRESET, preset_config
-from mmda.report.runs import RESULTS
 
 ImageSet = StrPath | Mapping[str, Any]
 
@@ -89,7 +81,7 @@ def adapt(
         "model.backbone.init_cfg.checkpoint": None if init or not backbone_weights else _weights_name(backbone_weights),
     }
     cfg.merge_from_dict({key: value for key, value in settings.items() if value is not None} | dict(options or {}))
-    return run.train(cfg) if gpus == 1 else _train_in_processes(cfg, gpus)
+    return run.train(cfg) if gpus == 1 else train_in_processes(cfg, gpus)
 
 
 def _set(given: ImageSet | None, kind: str, **more: Any) -> dict[str, Any] | None:
@@ -119,16 +111,3 @@ def _start_from(cfg: Any, path: str) -> None:
         parts["backbone"]["adaptor_stages"] = sorted({*banks, *parts["backbone"].get("adaptor_stages", ())})
     for name, part in parts.items():
         cfg.model[name] = part
-
-
-def _train_in_processes(cfg: Any, processes: int) -> dict[str, Any]:
-    if processes < 1 or 0 < torch.cuda.device_count() < processes:
-        raise InputError(f"Cannot train on {processes} GPUs: this machine has {torch.cuda.device_count()}.")
-    with tempfile.TemporaryDirectory() as folder:
-        config = Path(folder, "config.py")
-        config.write_text(config_text(cfg), encoding="utf-8")
-        launch = ["-m", "torch.distributed.run", "--standalone", f"--nproc-per-node={processes}"]
-        command = [sys.executable, *launch, "-m", "mmda", "train", str(config), "--launcher", "pytorch"]
-        if subprocess.run(command, stdout=subprocess.DEVNULL, check=False).returncode:
-            raise TrainingError("A training process failed. Its message is above.")
-    return json.loads(Path(cfg.work_dir, RESULTS).read_text(encoding="utf-8"))

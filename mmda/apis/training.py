@@ -8,6 +8,7 @@ from typing import Any
 from mmengine.config import Config
 
 from mmda.compat.config_names import expand_config_name
+from mmda.compat.distributed import process_group
 from mmda.engine import run
 from mmda.engine.evaluate import evaluate_checkpoint
 from mmda.errors import InputError
@@ -39,4 +40,5 @@ def evaluate(config: StrPath, checkpoint: StrPath, options: Mapping[str, Any] | 
     cfg = load_config(config, options)
     if "work_dir" not in (options or {}):
         cfg.work_dir = os.path.join(cfg.work_dir, "test")
-    return evaluate_checkpoint(cfg, os.fspath(checkpoint))
+    with process_group(cfg.get("launcher", "none")):
+        return evaluate_checkpoint(cfg, os.fspath(checkpoint))

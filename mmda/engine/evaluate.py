@@ -7,7 +7,6 @@ from typing import Any
 from mmengine.config import Config
 from mmengine.dist import is_main_process
 
-from mmda.compat.distributed import join_process_group
 from mmda.datasets.domains import DomainSets, read_scored
 from mmda.engine.files import save_json
 from mmda.engine.model_file import build_detector, check_version
@@ -23,7 +22,6 @@ from mmda.models.weights import load_weights, read_weights
 def evaluate_checkpoint(cfg: Config, checkpoint: str) -> dict[str, Any]:
     """The config gives the model, and the checkpoint its weights and class names."""
     started = time.perf_counter()
-    join_process_group(cfg.get("launcher", "none"))
     content = read_weights(checkpoint)
     if "format_version" in content:
         check_version(content, checkpoint)

@@ -9,7 +9,7 @@ from typing import Any
 from mmengine.config import Config
 from mmengine.dist import barrier, get_world_size, is_main_process
 
-from mmda.compat.distributed import join_process_group
+from mmda.compat.distributed import process_group
 from mmda.datasets.domains import DomainSets, read_domains
 from mmda.engine import labeller
 from mmda.engine.baseline import baseline_config, check_baseline
@@ -24,9 +24,8 @@ from mmda.engine.work_dir import CONFIG, IDENTITY, MODEL, check_same_run, claim,
 def train(cfg: Config) -> dict[str, Any]:
     """Train as `cfg` says, and return the contents of results.json."""
     clock, cfg = Clock(), copy.deepcopy(cfg)
-    join_process_group(cfg.get("launcher", "none"))
     work_dir, resume = Path(cfg.work_dir), cfg.pop("resume", False)
-    with claim(work_dir, bool(resume)) as newest:
+    with process_group(cfg.get("launcher", "none")), claim(work_dir, bool(resume)) as newest:
         sets = read_domains(cfg.data, with_target=bool(cfg.train_dataloader.sampler.target))
         if cfg.data.get("verify_images") and is_main_process():
             sets.verify_images()

@@ -1,5 +1,6 @@
 """Who may use a work directory: one run at a time, and a second one only to resume the first."""
 
+import fcntl
 import json
 import sys
 from collections.abc import Iterator, Mapping
@@ -7,7 +8,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
 from mmengine.dist import broadcast_object_list, is_main_process
 
 from mmda.engine.checkpoints import list_checkpoints, newest_checkpoint
@@ -27,10 +27,10 @@ def claim(work_dir: Path, resume: bool) -> Iterator[Path | None]:
     if is_main_process():
         try:
             work_dir.mkdir(parents=True, exist_ok=True)
-            lock = FileLock(work_dir / ".lock", timeout=0)
-            lock.acquire()
+            lock = (work_dir / ".lock").open("a")
+            fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)  # unlike flock, no orphaned loader worker inherits it
             outcome[0] = _starting_point(work_dir, resume)
-        except Timeout:
+        except BlockingIOError:
             outcome[0] = InputError(f"{work_dir} is in use by another run.")
         except OSError as error:
             outcome[0] = InputError(f"Cannot use {work_dir} as a work directory: {error.strerror}.")
@@ -43,7 +43,7 @@ def claim(work_dir: Path, resume: bool) -> Iterator[Path | None]:
         yield outcome[0]
     finally:
         if lock is not None:
-            lock.release()
+            lock.close()
 
 
 def run_files(work_dir: Path) -> list[str]:

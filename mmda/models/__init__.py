@@ -17,7 +17,8 @@ from mmda.models.losses.domain_losses import DomainConsistencyLoss
 from mmda.models.roi_heads.res_layer import FoldedResLayer
 from mmda.models.roi_heads.roi_head import BatchedRoIHead
 from mmda.models.self_training.augmentation import StrongView
-from mmda.models.self_training.distillation import FixedLabels, FusedDistillation, SoftDistillation
+from mmda.models.self_training.distillation import SoftDistillation
+from mmda.models.self_training.pseudo_labels import FusedBoxes, LabellerBoxes
 from mmda.models.self_training.teacher import MeanTeacher
 
 __all__ = [
@@ -29,12 +30,12 @@ __all__ = [
     "DomainAdaptiveFasterRCNN",
     "DomainCenterLoss",
     "DomainConsistencyLoss",
-    "FixedLabels",
     "FoldedResLayer",
-    "FusedDistillation",
+    "FusedBoxes",
     "GradientReversal",
     "ImageDomainHead",
     "InstanceDomainHead",
+    "LabellerBoxes",
     "MeanTeacher",
     "SEAdaptorBank",
     "SEAdaptorResNet",

@@ -1,6 +1,6 @@
 """Choosing the device and the number format from the hardware."""
 
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 
 import torch
 
@@ -30,3 +30,8 @@ def autocast(precision: str, device: torch.device) -> AbstractContextManager:
     if precision == "float32":
         return torch.autocast(device.type, enabled=False)
     return torch.autocast(device.type, DTYPES[precision])
+
+
+def full_precision(like: torch.Tensor) -> AbstractContextManager:
+    """Suspend autocast on the device of `like`."""
+    return nullcontext() if like.is_meta else torch.autocast(like.device.type, enabled=False)

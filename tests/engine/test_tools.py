@@ -5,7 +5,8 @@ import json
 import pytest
 import torch
 from cityscapes_tree import write_cityscapes
-from tiny import REPO, run, tiny_config, write_config
+from support import REPO, run
+from tiny_run import tiny_config, write_config
 
 PAPER = REPO / "configs/da_faster_rcnn/se_center_cityscapes2foggy.py"
 QUICK = [
@@ -43,7 +44,7 @@ def test_missing_cityscapes_names_the_archives(tmp_path):
     assert "gtFine_trainvaltest.zip" in done.stderr and "data/cityscapes" in done.stderr
 
 
-@pytest.mark.parametrize("method", ["se-center"])
+@pytest.mark.parametrize("method", ["se-center", "fused"])
 def test_two_ranks_agree_when_one_has_no_boxes(method, scenes, tmp_path):
     coco = json.loads((scenes / "clear.json").read_text())
     coco |= {

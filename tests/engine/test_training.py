@@ -6,7 +6,8 @@ import pytest
 import torch
 from mmdet.registry import HOOKS
 from mmengine.hooks import Hook
-from tiny import assert_same_weights, tiny_config, weights
+from support import assert_same_weights, weights
+from tiny_run import tiny_config
 
 from mmda.datasets.domains import read_scored
 from mmda.engine.model_file import read_model
@@ -40,19 +41,18 @@ def test_a_run_writes_a_plain_model_and_its_results(finished):
         assert results["scores"][domain].keys() >= {"AP", "AP50", "AP75", "per_class"}
 
 
-@pytest.mark.parametrize("labels", ["real", "random"])
-def test_target_labels_do_not_change_the_weights(labels, finished, scenes, tmp_path):
-    coco = json.loads((scenes / "hazy.json").read_text())
-    if labels == "random":
-        rng = np.random.default_rng(0)
-        coco["annotations"] = [a | {"bbox": rng.uniform(1, 30, 4).tolist(), "image_id": 2} for a in coco["annotations"]]
-    (tmp_path / "hazy.json").write_text(json.dumps(coco))
-    options = {
-        "data__target__train__labels": str(tmp_path / "hazy.json"),
-        "data__target__val__labels": "hazy_val.json",
-    }
-    train(tiny_config(scenes=scenes, work_dir=tmp_path / "run", train_cfg__val_interval=1, **options))
-    assert_same_weights(tmp_path / "run/model.pth", finished / "model.pth")
+@pytest.mark.parametrize("method", ["se-center", "aldi", "fused"])
+def test_real_random_and_absent_target_labels_give_the_same_weights(method, scenes, tmp_path):
+    real, rng = json.loads((scenes / "hazy.json").read_text()), np.random.default_rng(0)
+    moved = [box | {"bbox": rng.uniform(1, 30, 4).tolist(), "image_id": 2} for box in real["annotations"]]
+    train(tiny_config(method, scenes, tmp_path / "absent", data__target__val=None))
+    for name, coco in {"real": real, "random": real | {"annotations": moved}}.items():
+        (tmp_path / f"{name}.json").write_text(json.dumps(coco))
+        labels = str(tmp_path / f"{name}.json")
+        train(
+            tiny_config(method, scenes, tmp_path / name, data__target__train__labels=labels, train_cfg__val_interval=1)
+        )
+        assert_same_weights(tmp_path / name / "model.pth", tmp_path / "absent/model.pth")
 
 
 def test_another_seed_gives_other_weights(finished, scenes, tmp_path):

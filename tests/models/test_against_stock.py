@@ -5,7 +5,8 @@ import torchvision
 from mmdet.models.task_modules import MaxIoUAssigner
 from mmengine.structures import InstanceData
 from stock_oracle import stock_inputs, stock_twin
-from tiny import UNTRAINED, build_model, random_batch, tiny_config
+from support import build_model, random_batch
+from tiny_run import UNTRAINED, tiny_config
 
 from mmda.apis.training import load_config
 from mmda.datasets.batch import IGNORED, Boxes

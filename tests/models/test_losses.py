@@ -4,7 +4,8 @@ from math import log
 
 import pytest
 import torch
-from tiny import build_model, random_batch, tiny_config
+from support import build_model, random_batch
+from tiny_run import tiny_config
 
 from mmda.models import DomainCenterLoss, GradientReversal, SEAdaptorBank, SEAdaptorResNet
 from mmda.models.losses.domain_losses import consistency, domain_cross_entropy

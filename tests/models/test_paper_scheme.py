@@ -6,7 +6,8 @@ import pytest
 import torch
 import torch.nn.functional as F
 from mmengine.optim import build_optim_wrapper
-from tiny import build_model, random_batch, tiny_config
+from support import build_model, random_batch
+from tiny_run import tiny_config
 
 from mmda.engine.config_text import plain
 from mmda.models.domain_heads.classifier import DomainClassifier

@@ -4,6 +4,8 @@ import torch
 from mmdet.registry import MODELS
 from torch import Tensor, nn
 
+from mmda.models.precision import full_precision
+
 
 @MODELS.register_module()
 class SEAdaptorBank(nn.Module):
@@ -37,6 +39,6 @@ class SEAdaptorBank(nn.Module):
         """`features` is (B, C, h, w), and `real` (B, h, w) is false on padding."""
         mask = real.flatten(1)[:, None]
         totals = mask.to(features.dtype) @ features.permute(0, 2, 3, 1).flatten(1, 2)
-        with torch.autocast(features.device.type, enabled=False):
+        with full_precision(features):
             gate = self.gate(totals[:, 0].float() / mask.sum(2))
         return features * gate.to(features.dtype)[:, :, None, None]

@@ -16,6 +16,7 @@ from mmda.models.layers.pyramid import Pyramid
 from mmda.models.layers.roi_align import roi_align
 from mmda.models.layers.sampling import UNUSED, BoxSampler, Samples
 from mmda.models.losses.masked import masked_mean
+from mmda.models.precision import full_precision
 from mmda.models.roi_heads.res_layer import FoldedResLayer
 
 
@@ -69,7 +70,7 @@ class BatchedRoIHead(StandardRoIHead):
 
     def classify(self, vectors: Tensor) -> tuple[Tensor, Tensor]:
         """Logits (B, R, K + 1), background last, and deltas (B, R, K, 4), both in float32."""
-        with torch.autocast(vectors.device.type, enabled=False):
+        with full_precision(vectors):
             logits, deltas = self.bbox_head.fc_cls(vectors.float()), self.bbox_head.fc_reg(vectors.float())
         return logits, deltas.unflatten(2, (-1, 4)).expand(-1, -1, self.bbox_head.num_classes, -1)
 

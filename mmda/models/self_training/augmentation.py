@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from mmda.datasets.batch import ImageBatch
 from mmda.models.layers.pyramid import real_positions
+from mmda.models.precision import full_precision
 
 LUMA = (0.299, 0.587, 0.114)
 
@@ -38,7 +39,7 @@ class StrongView(nn.Module):
 
     @torch.no_grad()
     def forward(self, batch: ImageBatch, domain: str, target: ImageBatch | None) -> ImageBatch:
-        with torch.autocast(batch.images.device.type, enabled=False):
+        with full_precision(batch.images):
             pixels = _planes(batch)
             if self.restyle and domain == "source" and target is not None:
                 pixels = self.restyle(pixels, batch.sizes, _planes(target), target.sizes)

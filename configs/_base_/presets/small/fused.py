@@ -1,7 +1,7 @@
 _base_ = "labeller.py"
 
 model = dict(
-    self_training=dict(type="FusedDistillation", threshold=0.8),
+    self_training=dict(type="FusedBoxes", regress=True, threshold=0.8),
     strong_view=dict(
         source=_base_._colour[:1],
         target=_base_._colour[:1],

@@ -1,4 +1,4 @@
-"""A narrow model with random weights, so that tests need no download and a step takes milliseconds."""
+"""What the tests of models and runs share."""
 
 import os
 import subprocess
@@ -10,49 +10,9 @@ import torch
 from mmdet.registry import MODELS
 from mmengine.registry import init_default_scope
 
-from mmda.apis.training import load_config
 from mmda.datasets.batch import Sample, collate
-from mmda.engine.config_text import config_text
-from mmda.presets import preset_config
 
 REPO = Path(__file__).parents[1]
-UNTRAINED = {"model.backbone.init_cfg": None, "model.backbone.zero_init_residual": False}
-NARROW = UNTRAINED | {
-    "model.backbone.base_channels": 8,
-    "model.neck.in_channels": [16, 32, 64],
-    "model.roi_head.bbox_head.fc_out_channels": 32,
-    "model.train_cfg.rpn_proposal.nms_pre": 50,
-    "model.train_cfg.rpn_proposal.max_per_img": 40,
-    "model.train_cfg.rcnn.sampler.num": 16,
-    "model.test_cfg.rpn.nms_pre": 50,
-    "model.test_cfg.rpn.max_per_img": 30,
-    "precision": "float32",
-}
-
-
-def scene_data(scenes):
-    def labelled(name):
-        return {"labels": f"{name}.json", "images": name}
-
-    return {
-        "root": str(scenes),
-        "source": {"train": labelled("clear"), "val": labelled("clear_val")},
-        "target": {"train": {"images": "hazy"}, "val": labelled("hazy_val")},
-    }
-
-
-def tiny_config(method="se-center", scenes=None, work_dir="unused", **options):
-    """Options are dotted names with __ for the dots."""
-    cfg = load_config(preset_config("small", method), NARROW | {"train_cfg.max_iters": 3, "work_dir": str(work_dir)})
-    if scenes:
-        cfg.data = scene_data(scenes)
-    cfg.merge_from_dict({key.replace("__", "."): value for key, value in options.items()})
-    return cfg
-
-
-def write_config(cfg, path):
-    path.write_text(config_text(cfg))
-    return path
 
 
 def build_model(cfg, seed=0):

@@ -1,0 +1,87 @@
+"""Learning from boxes on target images as if they were labels."""
+
+from typing import TypeVar
+
+import torch
+from mmdet.registry import MODELS
+from torch import Tensor, nn
+
+from mmda.datasets.batch import PADDING, Boxes, ImageBatch
+from mmda.errors import InputError
+from mmda.models.detectors.faster_rcnn import BatchedFasterRCNN
+from mmda.models.layers.boxes import TINY, area, intersections, iou, take
+from mmda.models.layers.nms import ScoredBoxes
+from mmda.models.layers.pyramid import Pyramid
+from mmda.models.roi_heads.roi_head import RoIs
+
+T = TypeVar("T")
+
+
+@MODELS.register_module()
+class LabellerBoxes(nn.Module):
+    """The labeller's boxes teach the student, once the fraction `burn_in` of the run is over.
+
+    DINO Teacher (Lavoie et al., 2025) does so without box regression.
+    """
+
+    def __init__(self, *, burn_in: float, regress: bool) -> None:
+        super().__init__()
+        self.burn_in, self.regress = burn_in, regress
+
+    def forward(
+        self, student: BatchedFasterRCNN, teacher: BatchedFasterRCNN | None, strong: Pyramid, batch: ImageBatch
+    ) -> tuple[dict[str, Tensor], RoIs]:
+        labels = self.labels(teacher, batch)
+        losses, rois = student.detection_losses(strong, student.propose(strong), labels)
+        kept = {k.replace("loss", "loss_target"): v for k, v in losses.items() if self.regress or "bbox" not in k}
+        return kept | {"pseudo_labels": count_labels(labels)}, rois
+
+    def labels(self, teacher: BatchedFasterRCNN | None, batch: ImageBatch) -> Boxes:
+        return required(batch.truth, "a labeller")
+
+
+@MODELS.register_module()
+class FusedBoxes(LabellerBoxes):
+    """The labeller's boxes, fused with those that the live teacher finds in the weak view.
+
+    All else is background. Soft targets there would leave nothing to push a false box down, and
+    the teacher's boxes would multiply.
+    """
+
+    def __init__(self, *, burn_in: float, regress: bool, threshold: float) -> None:
+        super().__init__(burn_in=burn_in, regress=regress)
+        self.threshold = threshold
+
+    @torch.no_grad()
+    def labels(self, teacher: BatchedFasterRCNN | None, batch: ImageBatch) -> Boxes:
+        found = required(teacher, "model.teacher").predict(batch)
+        return fuse(super().labels(teacher, batch), found, self.threshold)
+
+
+def fuse(given: Boxes, found: ScoredBoxes, threshold: float) -> Boxes:
+    """`given` keeps its classes, and each box moves up to halfway to the teacher's surest match.
+
+    The teacher adds its boxes above `threshold`, unless half of one lies in a given box or half of a given box in it.
+    """
+    present = (given.labels != PADDING)[..., None]
+    score, best = ((present & (iou(given.boxes, found.boxes) >= 0.5)) * found.scores[:, None].clamp(min=0)).max(2)
+    moved = torch.lerp(given.boxes, take(found.boxes, best), score[..., None] / 2)
+    smaller = torch.minimum(area(given.boxes)[..., None], area(found.boxes)[:, None]).clamp(min=TINY)
+    taken = (present & (intersections(given.boxes, found.boxes) / smaller > 0.5)).any(1)
+    added = torch.where(taken, PADDING, sure_boxes(found, threshold).labels)
+    return Boxes(torch.cat([moved, found.boxes], 1), torch.cat([given.labels, added], 1))
+
+
+def sure_boxes(found: ScoredBoxes, threshold: float) -> Boxes:
+    return Boxes(found.boxes, torch.where(found.scores > threshold, found.groups, PADDING))
+
+
+def count_labels(labels: Boxes) -> Tensor:
+    """Boxes an image."""
+    return (labels.labels >= 0).sum(1).float().mean()
+
+
+def required(part: T | None, name: str) -> T:
+    if part is None:
+        raise InputError(f"This model.self_training needs {name}, and the config has none.")
+    return part

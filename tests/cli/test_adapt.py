@@ -1,0 +1,166 @@
+"""From a user's files to a deployed detector."""
+
+import json
+import shutil
+
+import huggingface_hub
+import numpy as np
+import onnxruntime
+import pytest
+import torch
+from mmdet.registry import MODELS
+from mmengine.config import Config
+from mmengine.logging import HistoryBuffer
+from PIL import Image
+from stock_detector import stock_config
+from support import assert_same_weights, build_model, run, weights
+from tiny_run import NARROW, UNTRAINED, tiny_config
+
+from mmda import apis
+from mmda.cli.main import main
+from mmda.engine.model_file import model_content
+from mmda.errors import InputError
+from mmda.formats import load_image
+from mmda.presets import preset_config
+
+ODD = "a'\"{{ fileDirname }}{{$HOME:x}}<b>"
+OPTIONS = ["--cfg-options", *(f"{key}={value}".replace(" ", "") for key, value in NARROW.items())]
+
+
+@pytest.fixture
+def mmda(capfd):
+    def call(*arguments, status=0):
+        capfd.readouterr()
+        assert main([*map(str, arguments), "--json"]) == status, capfd.readouterr().err
+        out, err = capfd.readouterr()
+        return err if status else json.loads(out)
+
+    return call
+
+
+@pytest.fixture(scope="module")
+def awkward(scenes, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("target")
+    image = Image.open(scenes / "hazy/0001.png")
+    (folder / "deep/er").mkdir(parents=True)
+    image.rotate(90, expand=True).save(folder / "deep/er/portrait.JPG")
+    image.convert("L").save(folder / "grey.png")
+    image.convert("RGBA").resize((33, 7)).save(folder / "alpha.png")
+    Image.fromarray(np.asarray(image.convert("L")).astype(np.uint16) * 257).save(folder / "deep/sixteen.png")
+    return folder
+
+
+def adapt_arguments(scenes, target, out):
+    sets = ["--source", scenes / "clear.json", "--source-images", scenes / "clear", "--target", target]
+    return ["adapt", *sets, "--out", out, "--iters", 4, *OPTIONS]
+
+
+def test_adapt_predict_score_and_rerun(mmda, scenes, awkward, tmp_path):
+    val = ["--target-val", scenes / "hazy_val.json", "--target-val-images", scenes / "hazy_val"]
+    alias, out = ["--alias", f"disc={ODD}"], tmp_path / "run"
+    arguments = [
+        *adapt_arguments(scenes, awkward, out),
+        *val,
+        *alias,
+        "--foundation-weights",
+        scenes / "dinov2.safetensors",
+    ]
+    results = mmda(*arguments)
+    assert results["data"]["classes"] == [ODD, "square", "triangle"]
+    assert results["data"]["train"]["target"]["images"] == 4
+    assert len(json.loads((out / "target_labels.json").read_text())["images"]) == 4
+    assert weights(out / "model.pth").keys() == weights(out / "source_only/model.pth").keys()
+    assert "already holds a run" in mmda(*arguments, status=1)
+
+    mmda("train", out / "config.py", "--work-dir", tmp_path / "again")
+    assert_same_weights(out / "model.pth", tmp_path / "again/model.pth")
+    assert mmda("test", out / "config.py", out / "model.pth", "--work-dir", out)["scores"] == results["scores"]
+    assert "verdict" in json.loads((out / "results.json").read_text())
+
+    predict = ["predict", out / "model.pth", scenes / "hazy_val", "--out", tmp_path / "found", "--precision", "float32"]
+    assert mmda(*predict, "--draw")["images"] == len(list((tmp_path / "found/drawn").iterdir())) == 3
+    assert "already exists" in mmda(*predict, status=1)
+    scored = mmda("score", scenes / "hazy_val.json", tmp_path / "found/predictions.json", *alias)
+    assert scored["AP50"] == pytest.approx(results["scores"]["target"]["AP50"])
+
+
+def test_corrected_pseudo_labels_replace_the_labeller(mmda, scenes, tmp_path):
+    options = ["--pseudo-labels", scenes / "hazy.json", "--cfg-options", "train_dataloader.dataset.pipeline=[]"]
+    results = mmda(*adapt_arguments(scenes, scenes / "hazy", tmp_path), *options)
+    assert results["history"][-1]["pseudo_labels"] >= 2 and not (tmp_path / "labeller").exists()
+
+
+def test_a_missing_foundation_model_is_named_before_any_training(mmda, scenes, tmp_path, monkeypatch):
+    def offline(*args):
+        raise ConnectionError
+
+    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *args: None)
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", offline)
+    message = mmda(*adapt_arguments(scenes, scenes / "hazy", tmp_path), status=1)
+    assert all(
+        part in message for part in ("model.safetensors", "dinov2-small", "--foundation-weights", "--method aldi")
+    )
+    assert not list(tmp_path.rglob("*.pth"))
+
+
+def test_a_truncated_image_is_refused_before_training(mmda, scenes, tmp_path):
+    target = shutil.copytree(scenes / "hazy", tmp_path / "target")
+    (target / "cut.png").write_bytes((target / "0001.png").read_bytes()[:-500])
+    assert "cut.png" in mmda(*adapt_arguments(scenes, target, tmp_path / "run"), "--iters", 1, status=1)
+
+
+def test_several_processes_print_only_json(scenes, tmp_path):
+    done = run(
+        "-m", "mmda", *adapt_arguments(scenes, scenes / "hazy", tmp_path), "--method", "aldi", "--gpus", 2, "--json"
+    )
+    assert json.loads(done.stdout)["hardware"]["ranks"] == 2
+
+
+def test_starting_from_a_stock_checkpoint_keeps_its_architecture_and_classes_by_name(scenes, tmp_path):
+    cfg = tiny_config("source", model__backbone__depth=34)
+    state = build_model(cfg).state_dict()
+    model = stock_config(cfg.model)
+    model.data_preprocessor.update(bgr_to_rgb=False, std=[50.0, 50.0, 50.0])
+    meta = {"cfg": Config({"model": model}).pretty_text, "dataset_meta": {"classes": ("triangle", "dog", "disc")}}
+    torch.save({"state_dict": state, "meta": meta, "message_hub": HistoryBuffer([1.0], [1])}, tmp_path / "stock.pth")
+    source = {"labels": scenes / "clear.json", "images": scenes / "clear"}
+    frozen = {"optim_wrapper.optimizer.lr": 0.0}
+    apis.adapt(
+        source, scenes / "hazy", tmp_path / "run", method="da", iters=1, init=tmp_path / "stock.pth", options=frozen
+    )
+
+    ours = torch.load(tmp_path / "run/model.pth", weights_only=True)
+    assert ours["model"]["data_preprocessor"]["bgr"] and ours["model"]["data_preprocessor"]["std"] == [50, 50, 50]
+    classifier, regressor = (f"roi_head.bbox_head.{name}.weight" for name in ("fc_cls", "fc_reg"))
+    assert torch.equal(ours["state_dict"][classifier][[0, 2, 3]], state[classifier][[2, 0, 3]])
+    assert not torch.equal(ours["state_dict"][classifier][1], state[classifier][1])
+    assert torch.equal(ours["state_dict"][regressor][:4], state[regressor][8:])
+    MODELS.build(model).load_state_dict(ours["state_dict"])
+    with pytest.raises(InputError, match="has no place"):
+        apis.evaluate(
+            preset_config("small", "source"),
+            tmp_path / "stock.pth",
+            NARROW | {"data": tiny_config(scenes=scenes, data__classes=["disc"]).data},
+        )
+
+
+@pytest.mark.parametrize("preset", ["small", "c4"])
+def test_onnx_runtime_gives_pytorchs_boxes_at_any_size(preset, mmda, scenes, tmp_path):
+    cfg = tiny_config(model__rpn_head__adaptor={})
+    if preset == "c4":
+        cfg = apis.load_config(preset_config("c4", "se-center"), UNTRAINED | {"model.test_cfg.rpn.max_per_img": 5})
+    cfg.model.data_preprocessor.resize.update(long_side=160, short_side=100, enlarge=False)
+    torch.save(model_content(cfg.model, ["a", "b", ODD], build_model(cfg).detector_state()), tmp_path / "model.pth")
+    session = onnxruntime.InferenceSession(mmda("export", tmp_path / "model.pth")["onnx"])
+    assert json.loads(session.get_modelmeta().custom_metadata_map["classes"]) == ["a", "b", ODD]
+    detector, image = apis.Detector(tmp_path / "model.pth", precision="float32"), load_image(scenes / "clear/0001.png")
+    halved = np.tile(image, (4, 4, 1))[:100, :150].repeat(2, 0).repeat(2, 1)  # resized with no rounding
+    for pixels in (image, image[:61, :35].copy(), halved):
+        boxes, scores, labels = session.run(None, {"image": pixels})
+        expected = detector(pixels)
+        assert len(scores) == len(expected.scores) > 2
+        ours, theirs = (
+            np.column_stack(part)
+            for part in [(boxes, scores * 100, labels), (expected.boxes, expected.scores * 100, expected.labels)]
+        )
+        assert np.abs(ours[:, None] - theirs).max(2).min(0).max() < 0.05
