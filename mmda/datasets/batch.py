@@ -63,6 +63,6 @@ def _pad_boxes(samples: Sequence[Sample]) -> Boxes:
     boxes = np.zeros((len(samples), slots, 4), np.float32)
     labels = np.full((len(samples), slots), PADDING, np.int64)
     for row, (sample, count) in enumerate(zip(samples, counts, strict=True)):
-        boxes[row, :count] = sample.boxes
-        labels[row, :count] = sample.labels
+        boxes[row, :count] = np.asarray(sample.boxes)
+        labels[row, :count] = np.asarray(sample.labels)
     return Boxes(torch.from_numpy(boxes), torch.from_numpy(labels))

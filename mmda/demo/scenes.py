@@ -17,7 +17,7 @@ def draw_scene(rng: np.random.Generator, size: tuple[int, int]) -> tuple[Image.I
     pen, shapes = ImageDraw.Draw(image), []
     cell = min(width // 3, height // 2)
     for place in rng.choice(6, rng.integers(2, 5), replace=False):
-        side = int(rng.integers(cell * 0.4, cell * 0.9))
+        side = int(rng.uniform(0.4, 0.9) * cell)
         x, y = (int(start * cell + rng.integers(cell - side)) for start in (place % 3, place // 3))
         label, colour = int(rng.integers(len(CLASSES))), tuple(rng.integers(130, 256, 3).tolist())
         right, bottom = x + side - 1, y + side - 1

@@ -84,7 +84,7 @@ class TwoOptimizerWrapper(OptimWrapper):
 class TwoOptimizerConstructor(DefaultOptimWrapperConstructor):
     """Gives `model.alignment` to `domain_optimizer`, whose settings override `optimizer`'s."""
 
-    def __call__(self, model: nn.Module) -> OptimWrapper:
+    def __call__(self, model: Any) -> OptimWrapper:
         model = model.module if is_model_wrapper(model) else model
         cfg = {"type": "TwoOptimizerWrapper", **self.optim_wrapper_cfg}
         overrides = cfg.pop("domain_optimizer", None) or {}

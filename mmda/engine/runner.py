@@ -34,6 +34,8 @@ GPU_WORKERS = 4
 class AdaptationRunner(Runner):
     """Built by `from_cfg` from a resolved config; `mmda.engine.run.train` is the way in."""
 
+    optim_wrapper: Any
+    param_schedulers: Any
     sets: DomainSets
     identity: dict[str, Any]  # what must not change on resume
     checkpoint: dict[str, Any] | None  # to resume from

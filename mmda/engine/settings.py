@@ -45,7 +45,7 @@ def resolve(cfg: Config, sets: DomainSets, stored: dict[str, Any] | None) -> Non
     schedulers = cfg.get("param_scheduler") or []
     for scheduler in [schedulers] if isinstance(schedulers, dict) else schedulers:
         if scheduler.setdefault("by_epoch", False):
-            raise InputError(f"{scheduler.type} has by_epoch=True, but a run counts steps and has no epochs.")
+            raise InputError(f"{scheduler['type']} has by_epoch=True, but a run counts steps and has no epochs.")
 
 
 def identity_of(cfg: Config, sets: DomainSets) -> dict[str, Any]:

@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import FrameType
+from typing import Any
 
 import torch
 import torch.distributed as dist
@@ -26,7 +27,7 @@ def stop_requests() -> Iterator[Callable[[], int]]:
         received = received or number
 
     # On the CPU, so that asking never waits for a GPU.
-    group = dist.new_group(backend="gloo") if dist.is_initialized() else None
+    group: Any = dist.new_group(backend="gloo") if dist.is_initialized() else None
 
     def requested() -> int:
         if group is None:

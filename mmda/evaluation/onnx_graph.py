@@ -35,7 +35,8 @@ class _ImageToBoxes(nn.Module):
         if not resize.enlarge:
             factor = torch.minimum(factor, torch.ones_like(factor))
         size = (original * factor + 0.5).long().clamp(min=1)
-        pixels = F.interpolate(image.permute(2, 0, 1)[None].float(), [size[0], size[1]], mode="bilinear").round()
+        sides: list = [size[0], size[1]]  # tensors, where torch declares ints
+        pixels = F.interpolate(image.permute(2, 0, 1)[None].float(), sides, mode="bilinear").round()
         padding = (size + divisor - 1) // divisor * divisor - size
         pixels = F.pad(pixels, [0, padding[1], 0, padding[0]])  # type: ignore[list-item]
         found = self.detector.predict(ImageBatch(pixels.permute(0, 2, 3, 1), size[None]))

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from typing import Any
 
 import safetensors.torch
 from torch import Tensor, nn
@@ -22,7 +23,7 @@ def read_weights(name: str, remedy: str = _REMEDY) -> dict:
         raise InputError(f"There is no weights file {path}.")
     try:
         is_safetensors = path.lower().endswith(".safetensors")
-        content = safetensors.torch.load_file(path) if is_safetensors else load_tensors_and_data(path)
+        content: Any = safetensors.torch.load_file(path) if is_safetensors else load_tensors_and_data(path)
     except Exception as error:  # a damaged pickle can raise nearly anything
         raise InputError(f"{path} is damaged or is not a weights file ({type(error).__name__}).") from error
     if isinstance(content, dict) and "state_dict" not in content:

@@ -76,7 +76,7 @@ def test_a_damaged_checkpoint_falls_back(damage, unfinished, undisturbed, scenes
         ({"resume": False}, "already holds a run"),
         ({"randomness__seed": 4}, "seed was 0 and is now 4"),
         ({"optim_wrapper__optimizer__lr": 0.1}, "optim_wrapper.optimizer.lr"),
-        ({"data__target__train__images": "clear_val"}, "data.target was 4 images"),
+        ({"data__target__train__images": "clear_val"}, "data.target was .4 images"),
     ],
 )
 def test_another_run_is_refused_and_changes_nothing(options, message, unfinished, scenes):

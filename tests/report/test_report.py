@@ -41,7 +41,8 @@ def test_the_slider_hides_boxes_in_a_browser(finished, tmp_path):
     browser = shutil.which("chromium") or shutil.which("chromium-browser") or pytest.skip("needs Chromium")
     probe = """<script>
         const shown = level => { slider.value = level; slider.dispatchEvent(new Event("input"));
-          return [...document.querySelectorAll("g[data-score]")].filter(g => getComputedStyle(g).display != "none").length };
+          return [...document.querySelectorAll("g[data-score]")]
+            .filter(g => getComputedStyle(g).display != "none").length };
         document.title += " " + shown(0.05) + " " + shown(1) + " " + document.scripts.length;
     </script>"""
     page = (finished / "report.html").read_text()

@@ -1,6 +1,7 @@
 """Faster R-CNN on padded batches: the detector that a run leaves behind."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from mmdet.registry import MODELS
@@ -11,9 +12,10 @@ from torch import Tensor, nn
 from mmda.datasets.batch import Boxes, ImageBatch
 from mmda.errors import InputError
 from mmda.models.backbones.se_adaptor_resnet import SEAdaptorResNet
+from mmda.models.dense_heads.rpn_head import BatchedRPNHead
 from mmda.models.layers.nms import ScoredBoxes
 from mmda.models.layers.pyramid import Pyramid
-from mmda.models.roi_heads.roi_head import RoIs
+from mmda.models.roi_heads.roi_head import BatchedRoIHead, RoIs
 from mmda.models.weights import ADAPTOR, load_weights, read_weights
 
 
@@ -35,14 +37,14 @@ class BatchedFasterRCNN(nn.Module):
         super().__init__()
         self.train_cfg, self.test_cfg = ConfigDict(train_cfg or {}), ConfigDict(test_cfg)
 
-        def build_head(cfg: dict, stage: str) -> nn.Module:
+        def build_head(cfg: dict, stage: str) -> Any:
             return MODELS.build({**cfg, "train_cfg": self.train_cfg.get(stage), "test_cfg": self.test_cfg[stage]})
 
         self.data_preprocessor = MODELS.build(data_preprocessor)
         self.backbone = MODELS.build(backbone)
         self.neck = MODELS.build(neck) if neck else None
-        self.rpn_head = build_head(rpn_head, "rpn")
-        self.roi_head = build_head(roi_head, "rcnn")
+        self.rpn_head: BatchedRPNHead = build_head(rpn_head, "rpn")
+        self.roi_head: BatchedRoIHead = build_head(roi_head, "rcnn")
         roi_strides = list(self.roi_head.bbox_roi_extractor.featmap_strides)
         if roi_strides != self.rpn_head.strides[: len(roi_strides)]:
             raise InputError(f"The RoI strides {roi_strides} must open the RPN's, {self.rpn_head.strides}.")

@@ -8,7 +8,7 @@ none reaches the detector. The way to the detector is `link`: a zero whose gradi
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import torch
 from mmdet.registry import MODELS
@@ -75,7 +75,7 @@ class DomainClassifier(nn.Module):
             length = torch.linalg.vector_norm(inputs, dim=1, keepdim=True).float()
             gain = (length.square() / inputs.shape[1] + 1e-6).rsqrt()
             inputs = inputs * gain.to(inputs.dtype)
-        *body, last = self.layers
+        *body, last = cast(list[nn.Linear], self.layers)
         values, outputs = inputs, []
         for layer in body:
             values = hidden = layer(values).relu_()
