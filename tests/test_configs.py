@@ -31,7 +31,6 @@ def test_every_config_takes_a_step(path, scenes, tmp_path):
     if oracle:
         cfg.data.target.train.update(labels="hazy.json", oracle=True)
     runner = prepare(cfg, read_domains(cfg.data, with_target=bool(cfg.train_dataloader.sampler.target)))[0]
-    runner.start()
     losses = runner.train_loop.step(iter(runner.train_loop.dataloader))
     assert math.isfinite(losses["loss"].item())
     assert ("loss_image_center" in losses) == ("center" in path.stem or "paper_text" in path.stem)

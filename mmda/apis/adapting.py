@@ -1,9 +1,11 @@
 """`adapt`: a preset and a method, pointed at the user's own files."""
 
 import os
+import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from mmda.apis.checking import check
 from mmda.apis.training import StrPath, load_config
 from mmda.engine import run
 from mmda.engine.launch import train_in_processes
@@ -13,6 +15,7 @@ from mmda.models.weights import HUB, read_weights
 from mmda.presets import DEFAULT_METHOD, DEFAULT_PRESET, preset_config
 
 ImageSet = StrPath | Mapping[str, Any]
+SHOWN_WARNINGS = 5
 
 
 def adapt(
@@ -65,6 +68,10 @@ def adapt(
         "source": {"train": _set(source, "labels", images=source_images), "val": _set(source_val, "labels")},
         "target": {"train": _set(target, "images"), "val": _set(target_val, "labels")},
     }
+    _show_warnings(cfg.data.source.train)
+    for path in (value for key, value in (cfg.data.target.train or {}).items() if key in ("labels", "images")):
+        if not os.path.exists(path) and cfg.data.target.train.get("format") != "cityscapes":
+            raise InputError(f"{path} does not exist.")  # also under a method that would never read it
     if init is not None:
         _start_from(cfg, _weights_name(init))
     if (foundation_weights or pseudo_labels) and not cfg.get("labeller"):
@@ -93,6 +100,17 @@ def _set(given: ImageSet | None, kind: str, **more: Any) -> dict[str, Any] | Non
         for key, value in settings.items()
         if value is not None
     }
+
+
+def _show_warnings(settings: Mapping[str, Any]) -> None:
+    """What `check` would warn of. Its errors stop the run later, when the sets are read and decoded."""
+    reading = dict(settings)
+    found = check(reading.pop("labels"), **reading, decode=False)
+    warnings = [problem for problem in found["problems"] if problem["severity"] == "warning"]
+    for problem in warnings[:SHOWN_WARNINGS]:
+        print(f"Warning: {problem['file']}: {problem['message']}", file=sys.stderr)
+    if len(warnings) > SHOWN_WARNINGS:
+        print(f"{len(warnings)} warnings in all: `mmda check` lists them.", file=sys.stderr)
 
 
 def _weights_name(name: StrPath) -> str:

@@ -11,7 +11,7 @@ from mmda.formats import LabelSet, count_boxes
 from mmda.formats.classes import alike_classes, rename_classes, select_classes
 from mmda.formats.detect import NoLabels, detect
 from mmda.formats.draft import Splits
-from mmda.formats.files import IMAGE_SUFFIXES, StrPath, absolute
+from mmda.formats.files import IMAGE_SUFFIXES, UNREAD_SUFFIXES, StrPath, absolute
 from mmda.formats.images import verify_image
 from mmda.formats.problems import FileError, Problems, listed
 from mmda.formats.progress import progress
@@ -51,7 +51,7 @@ def check(
                 sets[name] = select_classes(sets[name], classes, declared=draft.classes is not None)
             if format != "images" and not draft.names:
                 problems.warn(str(source.path), f"{f'split {name} ' if name else ''}has no boxes")
-    if format == "images" and (skipped := source.files(".heic", ".heif", ".gif", ".dng")):
+    if format == "images" and (skipped := source.files(*UNREAD_SUFFIXES)):
         problems.warn(str(source.path), f"skipped {listed(skipped, 3)}; convert such images to JPEG or PNG")
     everything = list(sets.values())
     report = _summary(everything)

@@ -10,11 +10,11 @@ import numpy as np
 from mmda.engine.model_file import read_model
 from mmda.errors import InputError
 from mmda.evaluation.predictor import Predictor
-from mmda.formats import Detections, load_image, read_images, write_predictions
+from mmda.formats import Detections, ImageRecord, load_image, read_images, write_predictions
 from mmda.formats.files import StrPath
 from mmda.report.detections import draw_detections
 
-PREDICTIONS, DRAWN = "predictions.json", "drawn"
+PREDICTIONS, PARTIAL, DRAWN = "predictions.json", "predictions_partial.json", "drawn"
 
 
 class Detector:
@@ -60,14 +60,17 @@ def predict(
     records = [record for record in read_images(images, **reading).images if not record.path.startswith(drawn)]
     detector = Detector(model, min_score=min_score, precision=precision)
     out.mkdir(parents=True, exist_ok=True)
-    found = []
-    for record, boxes in zip(records, detector.over_files([record.path for record in records]), strict=True):
-        found.append(boxes)
-        if draw:
-            parts = [part for part in Path(record.name).parts if part not in ("..", "/")]
-            picture = Path(drawn, *parts[:-1], f"{parts[-1]}.jpg")  # a.png and a.jpg stay apart
-            picture.parent.mkdir(parents=True, exist_ok=True)
-            draw_detections(load_image(record.path), boxes, detector.classes, draw_score).save(picture, quality=90)
+    found: list[Detections] = []
+    try:
+        for record, boxes in zip(records, detector.over_files([record.path for record in records]), strict=True):
+            found.append(boxes)
+            if draw:
+                _draw(record, boxes, detector.classes, draw_score, out / DRAWN)
+    except InputError as error:
+        if not found:
+            raise
+        write_predictions(out / PARTIAL, records[: len(found)], detector.classes, found)
+        raise InputError(f"{error}\nThe boxes of the {len(found)} images before it are in {out / PARTIAL}.") from error
     write_predictions(out / PREDICTIONS, records, detector.classes, found)
     return {
         "predictions": str(out / PREDICTIONS),
@@ -76,3 +79,10 @@ def predict(
         "classes": detector.classes,
         "drawn": str(out / DRAWN) if draw else None,
     }
+
+
+def _draw(record: ImageRecord, found: Detections, classes: Sequence[str], min_score: float, folder: Path) -> None:
+    parts = [part for part in Path(record.name).parts if part not in ("..", "/")]
+    picture = Path(folder, *parts[:-1], f"{parts[-1]}.jpg")  # a.png and a.jpg stay apart
+    picture.parent.mkdir(parents=True, exist_ok=True)
+    draw_detections(load_image(record.path), found, classes, min_score).save(picture, quality=90)

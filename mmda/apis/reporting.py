@@ -30,7 +30,10 @@ def report(runs: StrPath | Sequence[StrPath], out: StrPath | None = None) -> dic
     except (KeyError, TypeError, AttributeError) as error:
         raise InputError(f"A run's results are incomplete: {error!r}.") from error
     if len(found) > 1:
-        texts |= {page.with_suffix(".md"): ablation.as_markdown(rows), page.with_suffix(".csv"): ablation.as_csv(rows)}
+        texts |= {
+            page.with_name(f"{page.stem}_table.md"): ablation.as_markdown(rows),
+            page.with_name(f"{page.stem}_table.csv"): ablation.as_csv(rows),
+        }
     page.parent.mkdir(parents=True, exist_ok=True)
     for path, text in texts.items():
         write_atomically(path, text.encode(errors="backslashreplace"))

@@ -10,6 +10,7 @@ from mmengine.config import Config
 from mmda.compat.config_names import expand_config_name
 from mmda.compat.distributed import process_group
 from mmda.engine import run
+from mmda.engine.config_check import blaming_the_config
 from mmda.engine.evaluate import evaluate_checkpoint
 from mmda.errors import InputError
 
@@ -21,10 +22,11 @@ def load_config(config: StrPath, options: Mapping[str, Any] | None = None) -> Co
     path = expand_config_name(os.fspath(config))
     if not os.path.isfile(path):
         raise InputError(f"There is no config file {path}.")
-    cfg = Config.fromfile(path)
+    with blaming_the_config():
+        cfg = Config.fromfile(path)
+        cfg.merge_from_dict(dict(options or {}))
     for key in [key for key in cfg if key.startswith("_")]:
         cfg.pop(key)  # a file's own variables, already used up
-    cfg.merge_from_dict(dict(options or {}))
     cfg.setdefault("name", Path(path).stem)
     cfg.setdefault("work_dir", os.path.join("work_dirs", Path(path).stem))
     return cfg

@@ -31,6 +31,8 @@ def process_group(launcher: str) -> Iterator[None]:
 
 
 def _join(launcher: str) -> None:
+    if launcher == "pytorch" and "RANK" not in os.environ:
+        raise InputError("--launcher pytorch is for processes that torchrun starts, as tools/dist_train.sh does.")
     if sys.platform == "linux" and "TORCHELASTIC_RUN_ID" in os.environ:
         # A killed torchrun would leave its ranks training, and holding the work directory.
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)

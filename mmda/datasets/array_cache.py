@@ -4,43 +4,53 @@ import contextlib
 import hashlib
 import math
 import os
+import re
 import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
 from mmda.cache_dir import cache_dir
-from mmda.formats.records import ImageRecord
 
 GIB = 1 << 30
 KEEP_FREE = 5 * GIB  # checkpoints need the disk more than the cache does
+_OWN_NAME = re.compile(r"[0-9a-f]{32}\.array(\.[0-9a-f]{8})?")  # nothing else in the folder is ever deleted
 
 
-class ArrayCache(ABC):
+class _FromFile(Protocol):
+    @property
+    def path(self) -> str: ...
+
+
+Item = TypeVar("Item", bound=_FromFile)
+
+
+class ArrayCache(ABC, Generic[Item]):
     """Keeps the arrays of as many of `records` as fit in `max_gb`, and computes the others each time.
 
     An entry's name covers its file's path, size and change times, so a changed file is read again,
     and `recipe`, which must cover whatever else the array depends on.
     """
 
-    def __init__(self, records: Sequence[ImageRecord], max_gb: float, *, kind: str, dtype: type, recipe: str) -> None:
+    def __init__(self, records: Sequence[Item], max_gb: float, *, kind: str, dtype: type, recipe: str) -> None:
         self.folder = os.path.join(cache_dir(), kind)
         self.dtype, self.recipe = np.dtype(dtype), recipe
-        self.admitted: set[str] = set()
+        self.admitted: set[tuple] = set()
         with contextlib.suppress(OSError):  # without a cache, reading is only slower
             if max_gb > 0:
                 self._admit(records, int(max_gb * GIB))
 
     @abstractmethod
-    def shape(self, record: ImageRecord) -> tuple[int, ...]: ...
+    def shape(self, record: Item) -> tuple[int, ...]: ...
 
     @abstractmethod
-    def compute(self, record: ImageRecord) -> np.ndarray: ...
+    def compute(self, record: Item) -> np.ndarray: ...
 
-    def read(self, record: ImageRecord) -> np.ndarray:
+    def read(self, record: Item) -> np.ndarray:
         entry = None
-        if record.path in self.admitted:
+        if (record.path, self.shape(record)) in self.admitted:
             with contextlib.suppress(OSError, ValueError):  # absent or cut short
                 entry = self._entry(record)
                 return np.fromfile(entry, self.dtype).reshape(self.shape(record))
@@ -49,11 +59,11 @@ class ArrayCache(ABC):
             self._write(entry, array)
         return array
 
-    def _entry(self, record: ImageRecord) -> str:
+    def _entry(self, record: Item) -> str:
         stat = os.stat(record.path)
         file = (os.path.abspath(record.path), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
         key = ascii((file, self.shape(record), self.recipe))
-        return os.path.join(self.folder, hashlib.sha256(key.encode()).hexdigest()[:32])
+        return os.path.join(self.folder, hashlib.sha256(key.encode()).hexdigest()[:32] + ".array")
 
     def _write(self, entry: str, array: np.ndarray) -> None:
         partial = f"{entry}.{os.urandom(4).hex()}"
@@ -64,20 +74,20 @@ class ArrayCache(ABC):
             with contextlib.suppress(OSError):
                 os.unlink(partial)
 
-    def _admit(self, records: Sequence[ImageRecord], limit: int) -> None:
+    def _admit(self, records: Sequence[Item], limit: int) -> None:
         """Choose the images to keep, and delete the oldest other entries to make room for them."""
         os.makedirs(self.folder, mode=0o700, exist_ok=True)
         stored = {}
-        for item in os.scandir(self.folder):
+        for item in filter(lambda item: _OWN_NAME.fullmatch(item.name), os.scandir(self.folder)):
             with contextlib.suppress(FileNotFoundError):  # another rank is clearing too
                 stored[item.path] = item.stat()
         used = sum(stat.st_size for stat in stored.values())
         room = min(limit, used + shutil.disk_usage(self.folder).free - KEEP_FREE)
         for record in records:
             size = math.prod(self.shape(record)) * self.dtype.itemsize
-            if record.path not in self.admitted and size <= room:
+            if (record.path, self.shape(record)) not in self.admitted and size <= room:
                 room -= size
-                self.admitted.add(record.path)
+                self.admitted.add((record.path, self.shape(record)))
                 stored.pop(self._entry(record), None)
         for path, stat in sorted(stored.items(), key=lambda item: -item[1].st_mtime):
             room -= stat.st_size

@@ -39,6 +39,9 @@ class DomainPairDataset(Dataset):
     def build_cache(self, records: Sequence[ImageRecord], resize: Resize, max_gb: float) -> ArrayCache:
         return ImageCache(records, resize, max_gb)
 
+    def read(self, record: ImageRecord, rng: np.random.Generator) -> np.ndarray:
+        return self.cache.read(record)
+
     def collate(self, samples: Sequence[Sample]) -> ImageBatch:
         return collate(samples, self.size_bucket)
 
@@ -52,12 +55,12 @@ class DomainPairDataset(Dataset):
 
     def sample(self, domain: str, draw: Draw) -> Sample:
         record = self.sets[domain].images[draw.image]
-        sample = Sample(self.cache.read(record))
+        rng = np.random.default_rng(draw.seed)
+        sample = Sample(self.read(record, rng))
         if self.sets[domain].classes:
             height, width = sample.image.shape[:2]
             sample.boxes = record.boxes * np.tile([width / record.width, height / record.height], 2)
             sample.labels = np.where(record.crowd, IGNORED, record.labels)
-        rng = np.random.default_rng(draw.seed)
         for transform in self.pipeline:
             sample = transform(sample, rng)
         return sample

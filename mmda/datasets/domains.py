@@ -7,6 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
+from mmengine.dist import get_dist_info
+
 from mmda.datasets.sampler import DOMAINS
 from mmda.errors import InputError
 from mmda.formats import LabelSet, count_boxes, match_classes, read_images, read_labels, shared_photos
@@ -38,6 +40,8 @@ class DomainSets:
         """Decode every image now, so that a truncated one cannot stop the run hours in."""
         sets = [*self.train.values(), *self.scored.values()]
         paths = list(dict.fromkeys(record.path for images in sets for record in images.images))
+        rank, ranks = get_dist_info()
+        paths = paths[rank::ranks]
         pool = ThreadPoolExecutor()
         try:
             for _ in progress(pool.map(verify_image, paths), "Checking images", len(paths)):

@@ -20,7 +20,7 @@ def load_record(record: ImageRecord) -> np.ndarray:
     return image
 
 
-class ImageCache(ArrayCache):
+class ImageCache(ArrayCache[ImageRecord]):
     def __init__(self, records: Sequence[ImageRecord], resize: Resize, max_gb: float) -> None:
         self.resize = resize
         super().__init__(records, max_gb, kind="images", dtype=np.uint8, recipe="bilinear")

@@ -6,10 +6,11 @@ from pathlib import Path
 
 from mmengine.config import Config
 
-from mmda.engine.model_file import read_model
+from mmda.engine.model_file import build_detector, read_model
 from mmda.engine.work_dir import BASELINE
 from mmda.errors import InputError
 from mmda.models import DomainAdaptiveFasterRCNN
+from mmda.models.weights import ADAPTOR, load_weights
 
 
 def baseline_config(cfg: Config) -> Config:
@@ -33,7 +34,9 @@ def check_baseline(cfg: Config, classes: Sequence[str]) -> Path | None:
     """The model file that the config names as its baseline, if any."""
     if not cfg.baseline.model:
         return None
-    found = read_model(cfg.baseline.model)[1]
+    detector, found = read_model(cfg.baseline.model)
     if found != list(classes):
         raise InputError(f"The baseline {cfg.baseline.model} has the classes {found}, but this run has {classes}.")
+    if cfg.baseline.start_from:
+        load_weights(build_detector(cfg.model), detector.state_dict(), cfg.baseline.model, optional=(ADAPTOR,))
     return Path(cfg.baseline.model)

@@ -8,6 +8,7 @@ from mmengine.config import Config
 from mmengine.dist import is_main_process
 
 from mmda.datasets.domains import DomainSets, read_scored
+from mmda.engine.config_check import blaming_the_config, check_sections
 from mmda.engine.files import save_json
 from mmda.engine.model_file import build_detector, check_version
 from mmda.engine.results import results_content
@@ -22,6 +23,7 @@ from mmda.models.weights import load_weights, read_weights
 def evaluate_checkpoint(cfg: Config, checkpoint: str) -> dict[str, Any]:
     """The config gives the model, and the checkpoint its weights and class names."""
     started = time.perf_counter()
+    check_sections(cfg)
     content = read_weights(checkpoint)
     if "format_version" in content:
         check_version(content, checkpoint)
@@ -32,7 +34,8 @@ def evaluate_checkpoint(cfg: Config, checkpoint: str) -> dict[str, Any]:
     if not sets.scored:
         raise InputError("The config has nothing to score: neither data.source.val nor data.target.val.")
     cfg.model.roi_head.bbox_head.num_classes = len(classes)
-    detector = build_detector(cfg.model)
+    with blaming_the_config():
+        detector = build_detector(cfg.model)
     load_weights(detector, content["state_dict"], checkpoint, optional=(".mask_head.",))
     predictor = Predictor(detector, cfg.precision)
     results = results_content(cfg, sets, score_sets(predictor, sets.scored), predictor.precision)

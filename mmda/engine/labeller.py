@@ -2,9 +2,10 @@
 
 import copy
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+import torch
 from mmengine.config import Config, ConfigDict
 from mmengine.dist import barrier, is_main_process
 
@@ -12,13 +13,17 @@ from mmda.datasets.batch import Sample
 from mmda.datasets.domains import DomainSets
 from mmda.datasets.resize import Resize
 from mmda.engine.model_file import read_model
+from mmda.engine.target_labels import with_labels
 from mmda.engine.work_dir import LABELLER, TARGET_LABELS
 from mmda.errors import InputError
 from mmda.evaluation.predictor import Predictor
 from mmda.evaluation.progress_bar import progress_bar
 from mmda.evaluation.scores import gather_in_order, own_share
-from mmda.formats import ImageRecord, LabelSet, match_classes, read_labels, write_predictions
-from mmda.models.foundation.token_dataset import TokenCache, token_batch
+from mmda.formats import Detections, ImageRecord, write_predictions
+from mmda.models.foundation.token_dataset import TokenCache, View, token_batch
+from mmda.models.layers.boxes import nesting
+
+NESTED = 0.7
 
 
 def open_tokens(cfg: Config, sets: DomainSets) -> TokenCache | None:
@@ -30,10 +35,15 @@ def open_tokens(cfg: Config, sets: DomainSets) -> TokenCache | None:
     if cfg.labeller.labels:
         with_labels(cfg, sets)  # a bad file is refused before any training
         return None
+    for record in sets.train["target"].images:
+        if record.name.encode(errors="replace").decode() != record.name:
+            raise InputError(f"{record.path!a} cannot be named in {TARGET_LABELS}: its name is not UTF-8. Rename it.")
     if Path(cfg.work_dir, TARGET_LABELS).exists():
         return None
-    records = [record for images in sets.train.values() for record in images.images]
-    return TokenCache(records, Resize(**cfg.model.data_preprocessor.resize), cfg.labeller.cache_gb, _foundation(cfg))
+    resize = Resize(**cfg.model.data_preprocessor.resize)
+    return TokenCache(
+        sets.train["source"].images, sets.train["target"].images, resize, cfg.labeller.cache_gb, _foundation(cfg)
+    )
 
 
 def labeller_config(cfg: Config, tokens: TokenCache) -> Config:
@@ -58,25 +68,26 @@ def labeller_config(cfg: Config, tokens: TokenCache) -> Config:
 def label_target(cfg: Config, model: Path, tokens: TokenCache, records: Sequence[ImageRecord]) -> None:
     detector, classes = read_model(str(model), cfg.labeller.threshold)
     predictor = Predictor(detector, cfg.optim_wrapper.precision)
-    found = [
-        predictor.detect(token_batch([Sample(tokens.read(record))]), (record.height, record.width))
-        for record in progress_bar(own_share(records), "Labelling the target")
-    ]
+    found = []
+    for record in progress_bar(own_share(records), "Labelling the target"):
+        batch = token_batch([Sample(tokens.read(View(record, tokens.zooms[0])))])
+        found.append(without_parts(predictor.detect(batch, (record.height, record.width))))
     found = gather_in_order(found)
     if is_main_process():
         write_predictions(Path(cfg.work_dir, TARGET_LABELS), records, classes, found)
     barrier()
 
 
-def with_labels(cfg: Config, sets: DomainSets) -> LabelSet:
-    """The target with the labeller's boxes, which a user may have corrected. Images not in the file get none."""
-    path, target = cfg.labeller.labels or Path(cfg.work_dir, TARGET_LABELS), sets.train["target"]
-    folder = target.images[0].path.removesuffix(target.images[0].name)
-    labels = match_classes(read_labels(path, folder), sets.classes)
-    labelled = {record.path: record for record in labels.images}
-    if strangers := sorted(labelled.keys() - {record.path for record in target.images}):
-        raise InputError(f"{path} labels {strangers[0]}, which is not one of the target's images.")
-    return replace(target, classes=sets.classes, images=[labelled.get(each.path, each) for each in target.images])
+def without_parts(found: Detections) -> Detections:
+    """Drop each box that mostly lies in, or mostly covers, a surer one of its class.
+
+    Coarse tokens yield such boxes on parts and groups of objects, and NMS lets them through.
+    """
+    boxes, kept = torch.from_numpy(found.boxes), np.ones(len(found.scores), bool)
+    nested = (nesting(boxes, boxes).numpy() > NESTED) & (found.labels[:, None] == found.labels)
+    for number in range(len(kept)):
+        kept[number] = not (kept & nested[number])[:number].any()
+    return Detections(found.boxes[kept], found.scores[kept], found.labels[kept])
 
 
 def _foundation(cfg: Config) -> dict:

@@ -6,6 +6,7 @@ from mmdet.registry import HOOKS
 from mmengine.hooks import Hook
 
 from mmda.engine.health import health_warnings
+from mmda.errors import InputError
 from mmda.evaluation.progress_bar import progress_bar
 
 
@@ -16,6 +17,8 @@ class ProgressHook(Hook):
     priority = "BELOW_NORMAL"
 
     def __init__(self, interval: int = 50, title: str = "Training") -> None:
+        if interval < 1:
+            raise InputError("The log needs an interval of 1 or more.")
         self.interval, self.title = interval, title
 
     def before_train(self, runner: Any) -> None:

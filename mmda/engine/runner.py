@@ -22,7 +22,7 @@ from mmda.engine.files import save_tensors
 from mmda.engine.model_file import build_detector, model_content
 from mmda.engine.results import versions
 from mmda.engine.starting_weights import load_starting_weights
-from mmda.engine.stopping import leave_process_group
+from mmda.engine.stopping import outlive_stop_signals
 from mmda.evaluation.predictor import Predictor
 from mmda.evaluation.scores import score_sets
 from mmda.models.allocator import keep_freed_memory
@@ -38,12 +38,7 @@ class AdaptationRunner(Runner):
     param_schedulers: Any
     sets: DomainSets
     identity: dict[str, Any]  # what must not change on resume
-    checkpoint: dict[str, Any] | None  # to resume from
     history: list[dict[str, float]]
-
-    def prepare(self, sets: DomainSets, identity: dict[str, Any], checkpoint: dict[str, Any] | None) -> None:
-        self.sets, self.identity, self.checkpoint, self.history = sets, identity, checkpoint, []
-        self.warnings: dict[str, str] = {}
 
     @property
     def detector(self) -> Any:
@@ -92,19 +87,20 @@ class AdaptationRunner(Runner):
             sampler=sampler,
             num_workers=workers,
             pin_memory=on_gpu,
-            worker_init_fn=leave_process_group,
+            worker_init_fn=outlive_stop_signals,
             collate_fn=_unchanged,
         )
 
     def train(self) -> nn.Module:
-        self.start()
         self.train_loop.run()
         self.call_hook("after_run")
         return self.model
 
-    def start(self) -> None:
+    def start(self, sets: DomainSets, identity: dict[str, Any], checkpoint: dict[str, Any] | None) -> None:
         """Get ready for the first step, or for the one after the checkpoint's."""
         keep_freed_memory()
+        self.sets, self.identity, self.history = sets, identity, []
+        self.warnings: dict[str, str] = {}
         loop = self.train_loop
         self.optim_wrapper = self.build_optim_wrapper(self.optim_wrapper)
         if self.auto_scale_lr and self.auto_scale_lr.get("enable"):
@@ -113,11 +109,10 @@ class AdaptationRunner(Runner):
                 group["lr"] *= images * self.world_size / self.auto_scale_lr["base_batch_size"]
         self.param_schedulers = self.build_param_scheduler(self.param_schedulers or [])
         self.call_hook("before_run")
-        if self.checkpoint is None:
+        if checkpoint is None:
             self._initialise()
         else:
-            self._restore(self.checkpoint)
-            self.checkpoint = None
+            self._restore(checkpoint)
         if self.cfg.get("compile"):
             compile_step(self.detector, default_device())
         self.optim_wrapper.initialize_count_status(self.model, loop.iter, loop.max_iters)

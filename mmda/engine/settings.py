@@ -61,6 +61,7 @@ def identity_of(cfg: Config, sets: DomainSets) -> dict[str, Any]:
         "ranks": get_world_size(),
         "data": sets.fingerprints(),
     }
+    (identity["labeller"] or {}).pop("cache_gb", None)
     return json.loads(json.dumps(identity))  # so that a list and a tuple are alike
 
 

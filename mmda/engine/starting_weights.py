@@ -1,8 +1,10 @@
 """Starting from another detector's weights. Classes carry over by name, never by position."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from mmengine.dist import is_main_process
 from torch import nn
 
 from mmda.models.weights import ADAPTOR, load_weights, read_weights
@@ -24,6 +26,8 @@ def load_starting_weights(model: Any, path: str, classes: Sequence[str]) -> None
     state, own = dict(content["state_dict"]), model.state_dict()
     names = stored_classes(content) or []
     pairs = [(new, names.index(name)) for new, name in enumerate(classes) if name in names]
+    if (new := [name for name in classes if name not in names]) and is_main_process():
+        print(f"{path} has the classes {names}, so these start untrained: {new}.", file=sys.stderr)
     head: nn.Module = model.roi_head.bbox_head
     layers = {_CLASSIFIER: (1, [*pairs, (len(classes), len(names))] if names else [])}
     if not head.reg_class_agnostic:

@@ -1,6 +1,5 @@
 """SIGTERM and Ctrl-C end a run after the step in progress, with a checkpoint."""
 
-import os
 import signal
 import sys
 import threading
@@ -13,6 +12,7 @@ import torch
 import torch.distributed as dist
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM)
+WORKER_GRACE = 120  # seconds, after which a worker that nobody has ended dies
 
 
 @contextmanager
@@ -45,6 +45,7 @@ def stop_requests() -> Iterator[Callable[[], int]]:
             signal.signal(number, handler)
 
 
-def leave_process_group(worker: int) -> None:
-    """For loader workers: a signal to the run's process group must leave them serving the last step."""
-    os.setpgid(0, 0)
+def outlive_stop_signals(worker: int) -> None:
+    """For loader workers, which a job scheduler signals too: serve until the run has saved and ends them."""
+    for number in SIGNALS:
+        signal.signal(number, lambda *_: signal.alarm(WORKER_GRACE))

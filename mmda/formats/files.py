@@ -12,6 +12,7 @@ from mmda.formats.problems import FileError
 StrPath = str | os.PathLike[str]
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm", ".avif")
+UNREAD_SUFFIXES = (".heic", ".heif", ".gif", ".dng")  # photos that users may expect to be read
 _LITTER = (".", "__MACOSX", "@eaDir")  # hidden files, and what macOS archives and Synology drives add
 
 

@@ -1,5 +1,6 @@
 """Reading one labelled or unlabelled set."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -7,7 +8,7 @@ from mmda.formats.assemble import assemble
 from mmda.formats.classes import rename_classes, select_classes
 from mmda.formats.detect import check_options, detect, is_cityscapes
 from mmda.formats.draft import Draft, Entry, Splits
-from mmda.formats.files import IMAGE_SUFFIXES, StrPath, is_image
+from mmda.formats.files import IMAGE_SUFFIXES, UNREAD_SUFFIXES, StrPath, is_image
 from mmda.formats.problems import FileError, Problems
 from mmda.formats.readers import cityscapes
 from mmda.formats.records import LabelSet
@@ -79,6 +80,8 @@ def read_images(
         draft = Draft(labelled.entries, backgrounds=labelled.backgrounds, image_line=labelled.image_line)
     else:
         format, draft = "images", _list_folder(source, split)
+        if unread := source.files(*UNREAD_SUFFIXES):
+            print(f"Warning: skipping {len(unread)} files of a kind that is not read, as {unread[0]}.", file=sys.stderr)
     return finish(draft, source, format, split or "", problems)
 
 

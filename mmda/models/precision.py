@@ -29,7 +29,8 @@ def choose_precision(name: str, device: torch.device) -> str:
 def autocast(precision: str, device: torch.device) -> AbstractContextManager:
     if precision == "float32":
         return torch.autocast(device.type, enabled=False)
-    return torch.autocast(device.type, DTYPES[precision])
+    # In older torch, a cast cached under no_grad is reused, and its weight gets no gradient.
+    return torch.autocast(device.type, DTYPES[precision], cache_enabled=False)
 
 
 def full_precision(like: torch.Tensor) -> AbstractContextManager:

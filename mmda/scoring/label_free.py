@@ -42,8 +42,10 @@ def doubt(views: Views) -> float:
 def judge(before: Sequence[Views] | None, after: Sequence[Views]) -> dict[str, Any]:
     """Whether adaptation "helped" or "hurt", from both models' views of the same target images."""
     verdict = {"outcome": "cannot tell", "images": len(after), "reliability": RELIABILITY}
+    if not after:
+        return verdict | {"reason": "The run used no target images."}
     if before is None:
-        return verdict | {"reason": "There is no source-only model to compare with."}
+        return verdict | {"reason": "There is no source-only model to compare with: see baseline in the config."}
     old, new = (np.array([confirmed_objects(views) for views in model]) for model in (before, after))
     reason = (
         f"Confirmed objects an image: {old.mean():.2f} before, {new.mean():.2f} after, on {len(new)} target images."

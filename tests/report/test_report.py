@@ -65,10 +65,10 @@ def test_comparison_groups_seeds_and_keeps_names_as_text(finished, tmp_path):
         changed = results | {"settings_digest": digest, "name": name, "seed": number}
         (tmp_path / str(number) / "results.json").write_text(json.dumps(changed))
     apis.report([tmp_path / name for name in "012"], tmp_path / "out")
-    rows = list(csv.DictReader((tmp_path / "out/report.csv").read_text().splitlines()))
+    rows = list(csv.DictReader((tmp_path / "out/report_table.csv").read_text().splitlines()))
     found = [(row["method"], row["target AP50"], row["target AP50 spread"]) for row in rows]
     assert found == [("'=1|x", "12", "2.8"), ("other", "30", "")]
-    assert r"| =1\|x | hazy\_val.json | 2 | 0 1 | 12 ± 2.8 |" in (tmp_path / "out/report.md").read_text()
+    assert r"| =1\|x | hazy\_val.json | 2 | 0 1 | 12 ± 2.8 |" in (tmp_path / "out/report_table.md").read_text()
     with pytest.raises(InputError, match="no finished run"):
         apis.report(tmp_path / "out")
 

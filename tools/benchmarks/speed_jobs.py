@@ -91,7 +91,6 @@ def train(side: str, root: Path, case: str, precision: str) -> Call:
     cfg = _config(root, case, precision)
     if side == "mmda":
         runner = prepare(cfg, read_domains(cfg.data, with_target=True))[0]
-        runner.start()
         runner.model.train()
         batch = next(iter(runner.train_loop.dataloader))
         return lambda: runner.train_loop.step(iter([batch]))

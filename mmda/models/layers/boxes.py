@@ -30,6 +30,12 @@ def iou(rows: Tensor, columns: Tensor) -> Tensor:
     return shared.div_((area(rows)[..., None] + area(columns)[..., None, :]).sub_(shared).clamp_(min=TINY))
 
 
+def nesting(rows: Tensor, columns: Tensor) -> Tensor:
+    """The share of the smaller box of each pair that lies inside the other."""
+    smaller = torch.minimum(area(rows)[..., None], area(columns)[..., None, :])
+    return intersections(rows, columns) / smaller.clamp(min=TINY)
+
+
 def clip(boxes: Tensor, sizes: Tensor) -> Tensor:
     """Boxes (B, ..., 4) cut to their images' sizes (B, 2)."""
     limits = sizes.flip(1).repeat(1, 2).view(-1, *[1] * (boxes.dim() - 2), 4)

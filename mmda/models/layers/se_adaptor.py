@@ -38,7 +38,8 @@ class SEAdaptorBank(nn.Module):
     def forward(self, features: Tensor, real: Tensor) -> Tensor:
         """`features` is (B, C, h, w), and `real` (B, h, w) is false on padding."""
         mask = real.flatten(1)[:, None]
-        totals = mask.to(features.dtype) @ features.permute(0, 2, 3, 1).flatten(1, 2)
+        # Scaled by a power of two, which is exact, so that the sum fits float16.
+        totals = (mask.to(features.dtype) / 256) @ features.permute(0, 2, 3, 1).flatten(1, 2)
         with full_precision(features):
-            gate = self.gate(totals[:, 0].float() / mask.sum(2))
+            gate = self.gate(256 * totals[:, 0].float() / mask.sum(2))
         return features * gate.to(features.dtype)[:, :, None, None]

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from mmda.datasets.batch import PADDING, Boxes, ImageBatch
 from mmda.errors import InputError
 from mmda.models.detectors.faster_rcnn import BatchedFasterRCNN
-from mmda.models.layers.boxes import TINY, area, intersections, iou, take
+from mmda.models.layers.boxes import iou, nesting, take
 from mmda.models.layers.nms import ScoredBoxes
 from mmda.models.layers.pyramid import Pyramid
 from mmda.models.roi_heads.roi_head import RoIs
@@ -66,8 +66,7 @@ def fuse(given: Boxes, found: ScoredBoxes, threshold: float) -> Boxes:
     present = (given.labels != PADDING)[..., None]
     score, best = ((present & (iou(given.boxes, found.boxes) >= 0.5)) * found.scores[:, None].clamp(min=0)).max(2)
     moved = torch.lerp(given.boxes, take(found.boxes, best), score[..., None] / 2)
-    smaller = torch.minimum(area(given.boxes)[..., None], area(found.boxes)[:, None]).clamp(min=TINY)
-    taken = (present & (intersections(given.boxes, found.boxes) / smaller > 0.5)).any(1)
+    taken = (present & (nesting(given.boxes, found.boxes) > 0.5)).any(1)
     added = torch.where(taken, PADDING, sure_boxes(found, threshold).labels)
     return Boxes(torch.cat([moved, found.boxes], 1), torch.cat([given.labels, added], 1))
 

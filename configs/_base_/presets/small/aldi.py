@@ -1,4 +1,4 @@
 _base_ = "strong.py"
 
-model = dict(self_training=dict(type="SoftDistillation", burn_in=0.4, threshold=0.8))
+model = _base_._aldi
 train_dataloader = dict(sampler=dict(target=1))

@@ -1,3 +1,4 @@
 _base_ = ["../../models/faster_rcnn_r18_fpn.py", "../../schedules/adamw_short.py", "../../runtime.py"]
 
 train_dataloader = dict(sampler=dict(target=0))
+default_hooks = dict(checkpoint=dict(interval=200))

@@ -1,3 +1,3 @@
-_base_ = ["source.py", "../../parts/strong.py"]
+_base_ = ["source.py", "../../parts/self_training.py"]
 
 model = _base_._strong
