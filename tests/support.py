@@ -27,7 +27,7 @@ def build_model(cfg, seed=0):
             tensor.add_(torch.randn_like(tensor) * (0.1 if tensor.dim() == 1 else 0.01))
             if name.endswith(("bn2.weight", "bn3.weight")):
                 tensor.mul_(0.3)  # keeps the features of a deep net small
-    return model.train()
+    return model.to(memory_format=torch.channels_last).train()
 
 
 def random_batch(seed, sizes, box_counts=None):

@@ -1,14 +1,14 @@
 import shutil
 import sys
 
+from mmda.compat import mmcv_ops, opencv
+from mmda.compat.safe_loading import load_tensors_and_data
+
 import pytest
 import torch
 from mmengine.config import Config
 from mmengine.logging import HistoryBuffer
 from support import run
-
-from mmda.compat import mmcv_ops, opencv
-from mmda.compat.safe_loading import load_tensors_and_data
 
 
 def test_mmcv_ops_run_or_name_themselves():

@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from mmengine.config import Config
-
 from mmda.compat.config_names import expand_config_name
 from mmda.compat.distributed import process_group
+
+from mmengine.config import Config
+
 from mmda.engine import run
 from mmda.engine.config_check import blaming_the_config
 from mmda.engine.evaluate import evaluate_checkpoint

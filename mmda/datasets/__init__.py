@@ -1,6 +1,7 @@
 """From label records to padded batches."""
 
 import mmda.compat  # noqa: F401
+
 from mmda.datasets.domain_pair import DomainPairDataset
 from mmda.datasets.sampler import DomainBatchSampler
 from mmda.datasets.transforms import ScaleJitter, SeededFlip

@@ -70,7 +70,9 @@ class StepLoop(BaseLoop):
         """One update. Nothing here waits for the device."""
         runner, optim = self.runner, self.runner.optim_wrapper
         entropy = (runner.seed, _STEP_STREAM, self.iter, runner.rank)
-        torch.manual_seed(int(np.random.SeedSequence(entropy).generate_state(1)[0]))
+        # Only the device's generator: torch.manual_seed records a stack trace for each idle back end.
+        generator = torch.cuda if optim.device.type == "cuda" else torch.default_generator
+        generator.manual_seed(int(np.random.SeedSequence(entropy).generate_state(1)[0]))
         runner.detector.before_update(self.iter, self.max_iters)
         for _ in range(optim.batches_a_step):
             batch = next(batches)

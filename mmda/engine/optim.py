@@ -61,7 +61,8 @@ class TwoOptimizerWrapper(OptimWrapper):
                 self.scaler.unscale_(optimizer)
                 parameters = [p for group in optimizer.param_groups for p in group["params"]]
                 self.clip_func(parameters, **self.clip_grad_kwargs, foreach=True)
-            self.scaler.step(optimizer, **kwargs)
+            with _contiguous_weights(optimizer):
+                self.scaler.step(optimizer, **kwargs)
         self.scaler.update()
 
     def zero_grad(self, **kwargs: Any) -> None:
@@ -78,6 +79,22 @@ class TwoOptimizerWrapper(OptimWrapper):
         for optimizer, state in zip(self.optimizers, state_dict["optimizers"], strict=True):
             optimizer.load_state_dict(state)
         self.scaler.load_state_dict(state_dict["scaler"])
+
+
+@contextmanager
+def _contiguous_weights(optimizer: Optimizer) -> Iterator[None]:
+    """Show a fused optimiser channels-last weights as contiguous views. On a CPU it would transpose each gradient."""
+    fused = [p for group in optimizer.param_groups if group.get("fused") for p in group["params"]]
+    held = [(p, p.data, p.grad) for p in fused if p.dim() == 4 and p.grad is not None]
+    for parameter, data, grad in held:
+        parameter.data = data.permute(0, 2, 3, 1)
+        parameter.grad = grad.permute(0, 2, 3, 1)
+    try:
+        yield
+    finally:
+        for parameter, data, grad in held:
+            parameter.data = data
+            parameter.grad = grad
 
 
 @OPTIM_WRAPPER_CONSTRUCTORS.register_module()

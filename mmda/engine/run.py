@@ -6,10 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from mmda.compat.distributed import process_group
+
 from mmengine.config import Config
 from mmengine.dist import barrier, get_world_size, is_main_process
 
-from mmda.compat.distributed import process_group
 from mmda.datasets.domains import DomainSets, read_domains
 from mmda.engine import labeller
 from mmda.engine.baseline import baseline_config, check_baseline

@@ -1,6 +1,7 @@
 """Detectors and their parts. Tensor shapes are listed in `mmda.datasets.batch`."""
 
 import mmda.compat  # noqa: F401
+
 from mmda.models.backbones.se_adaptor_resnet import SEAdaptorResNet
 from mmda.models.dense_heads.rpn_head import BatchedRPNHead
 from mmda.models.detectors.domain_adaptive import DomainAdaptiveFasterRCNN

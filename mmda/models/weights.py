@@ -4,10 +4,11 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
+from mmda.compat.safe_loading import load_tensors_and_data
+
 import safetensors.torch
 from torch import Tensor, nn
 
-from mmda.compat.safe_loading import load_tensors_and_data
 from mmda.errors import InputError
 
 HUB = "hf://"

@@ -6,6 +6,8 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+import mmda.compat  # noqa: F401
+
 import numpy as np
 import torch
 from mmdet.apis import inference_detector
@@ -18,7 +20,6 @@ from mmengine.runner import Runner
 from PIL import Image
 from stock_detector import StockAdaptation, stock_detector
 
-import mmda.components  # noqa: F401
 from mmda import apis
 from mmda.datasets.domains import read_domains
 from mmda.demo.scenes import CLASSES, write_set

@@ -2,6 +2,8 @@
 
 import copy
 
+import mmda.compat  # noqa: F401
+
 import torch
 import torch.nn.functional as F
 from mmdet.registry import MODELS

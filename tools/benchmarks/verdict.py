@@ -10,12 +10,13 @@ import json
 from itertools import combinations
 from pathlib import Path
 
+import mmda.compat  # noqa: F401
+
 import numpy as np
 import torch
 from scipy.optimize import linear_sum_assignment
 from scipy.stats import spearmanr
 
-import mmda.components  # noqa: F401
 from mmda import apis
 from mmda.datasets.domains import DomainSets, read_domains
 from mmda.engine.model_file import read_model
