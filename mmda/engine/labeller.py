@@ -66,7 +66,7 @@ def labeller_config(cfg: Config, tokens: TokenCache) -> Config:
 
 
 def label_target(cfg: Config, model: Path, tokens: TokenCache, records: Sequence[ImageRecord]) -> None:
-    detector, classes = read_model(str(model), cfg.labeller.threshold)
+    detector, classes = read_model(str(model), cfg.labeller.unsure)
     predictor = Predictor(detector, cfg.optim_wrapper.precision)
     found = []
     for record in progress_bar(own_share(records), "Labelling the target"):
@@ -74,7 +74,7 @@ def label_target(cfg: Config, model: Path, tokens: TokenCache, records: Sequence
         found.append(without_parts(predictor.detect(batch, (record.height, record.width))))
     found = gather_in_order(found)
     if is_main_process():
-        write_predictions(Path(cfg.work_dir, TARGET_LABELS), records, classes, found)
+        write_predictions(Path(cfg.work_dir, TARGET_LABELS), records, classes, found, sure=cfg.labeller.threshold)
     barrier()
 
 

@@ -16,6 +16,7 @@ from mmda.formats.problems import Problems
 
 class _Scored(msgspec.Struct):
     score: float | None = None
+    iscrowd: int | bool = 0
 
 
 def with_labels(cfg: Config, sets: DomainSets) -> LabelSet:
@@ -35,7 +36,7 @@ def with_labels(cfg: Config, sets: DomainSets) -> LabelSet:
 def _refuse_low_scores(path: Path, threshold: float) -> None:
     """Every box counts as an object, so the low-scoring ones that `predict` keeps would be learnt as such."""
     boxes = JsonFile(path).items("annotations", _Scored, Problems())
-    scores = [box.score for _, box in boxes if box.score is not None]
+    scores = [box.score for _, box in boxes if box.score is not None and not box.iscrowd]
     if min(scores, default=1) < threshold - 1e-6:
         raise InputError(
             f"{path} has boxes that score as low as {min(scores):.2f}, and each would be learnt as an object. "

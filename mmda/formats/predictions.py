@@ -21,9 +21,16 @@ class _Annotation(msgspec.Struct, gc=False):
 
 
 def write_predictions(
-    path: StrPath, images: Sequence[ImageRecord], classes: Sequence[str], detections: Sequence[Detections]
+    path: StrPath,
+    images: Sequence[ImageRecord],
+    classes: Sequence[str],
+    detections: Sequence[Detections],
+    sure: float = 0,
 ) -> None:
-    """Every id starts at 1, as pycocotools takes an annotation id of 0 for "unmatched"."""
+    """Every id starts at 1, as pycocotools takes an annotation id of 0 for "unmatched".
+
+    Boxes that score under `sure` are marked `iscrowd`, so that training on the file ignores them.
+    """
     annotations: list[_Annotation] = []
     for image_id, (_, found) in enumerate(zip(images, detections, strict=True), 1):
         boxes = np.array(found.boxes, dtype=np.float64).reshape(-1, 4).round(3)
@@ -32,7 +39,9 @@ def write_predictions(
         # Scores are not rounded: that would make ties, which change the AP.
         rows = zip(found.labels.tolist(), boxes.tolist(), areas.tolist(), found.scores.tolist(), strict=True)
         for label, box, area, score in rows:
-            annotations.append(_Annotation(len(annotations) + 1, image_id, int(label) + 1, box, area, score))
+            annotations.append(
+                _Annotation(len(annotations) + 1, image_id, int(label) + 1, box, area, score, int(score < sure))
+            )
     document = {
         "info": {"description": "mmda predictions", "format_version": 1},
         "images": [

@@ -90,6 +90,16 @@ def test_corrected_pseudo_labels_replace_the_labeller(mmda, scenes, tmp_path):
     assert results["history"][-1]["pseudo_labels"] >= 2 and not (tmp_path / "labeller").exists()
 
 
+def test_only_listed_images_are_trained_on_and_low_scores_are_refused(mmda, scenes, tmp_path):
+    coco = json.loads((scenes / "hazy.json").read_text())
+    for score in (0.2, 0.9):
+        boxes = [box | {"score": score} for box in coco["annotations"] if box["image_id"] == 1]
+        (tmp_path / f"{score}.json").write_text(json.dumps(coco | {"images": coco["images"][:1], "annotations": boxes}))
+    arguments = [*adapt_arguments(scenes, scenes / "hazy", tmp_path / "run"), "--pseudo-labels"]
+    assert "as low as 0.20" in mmda(*arguments, tmp_path / "0.2.json", status=1)
+    assert mmda(*arguments, tmp_path / "0.9.json")["data"]["train"]["target"]["images"] == 1
+
+
 def test_a_missing_foundation_model_is_named_before_any_training(mmda, scenes, tmp_path, monkeypatch):
     def offline(*args):
         raise ConnectionError

@@ -105,6 +105,14 @@ def test_cache_keeps_its_bound_across_sets(photos):
     assert sum(entry.stat().st_size for entry in os.scandir(cache.folder)) == 450
 
 
+def test_cache_deletes_only_its_own_files(photos, tmp_path):
+    own = tmp_path / "cache/images" / ("a" * 32)
+    own.parent.mkdir(parents=True)
+    own.write_bytes(b"x" * 1000)
+    ImageCache(photos, Resize(10, 10), 500 / GIB)
+    assert own.exists()
+
+
 def test_reading_works_without_a_cache_folder(photos, monkeypatch):
     monkeypatch.setenv("MMDA_CACHE_DIR", photos[0].path)  # a file
     assert shades(ImageCache(photos, Resize(10, 10), 1), photos) == list(range(6))

@@ -1,5 +1,6 @@
 import errno
 import json
+import multiprocessing
 import os
 import shutil
 import signal
@@ -24,7 +25,8 @@ class SignalHook(Hook):
 
     def before_train_iter(self, runner, batch_idx, data_batch=None):
         if batch_idx == 2:
-            os.kill(os.getpid(), self.number)
+            for process in [os.getpid(), *(worker.pid for worker in multiprocessing.active_children())]:
+                os.kill(process, self.number)
 
 
 def config(scenes, folder, method="aldi", **options):
@@ -54,7 +56,14 @@ def same_model(first, second):
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
 def test_a_signal_saves_and_the_resumed_run_reads_only_what_is_left(number, undisturbed, scenes, tmp_path, monkeypatch):
     with pytest.raises(Stopped, match="after step 3") as stop:
-        train(config(scenes, tmp_path, custom_hooks=[{"type": "SignalHook", "number": int(number)}]))
+        train(
+            config(
+                scenes,
+                tmp_path,
+                train_dataloader__num_workers=1,
+                custom_hooks=[{"type": "SignalHook", "number": int(number)}],
+            )
+        )
     assert stop.value.exit_status == 128 + number
     read, sample = [], DomainPairDataset.sample
     monkeypatch.setattr(DomainPairDataset, "sample", lambda *args: read.append(args) or sample(*args))
@@ -84,6 +93,12 @@ def test_another_run_is_refused_and_changes_nothing(options, message, unfinished
     with pytest.raises(InputError, match=message):
         train(config(scenes, unfinished, **{"resume": True} | options))
     assert before == {path: path.read_bytes() for path in unfinished.rglob("*.*") if path.is_file()}
+
+
+def test_a_named_checkpoint_does_not_replace_another_run(unfinished, scenes, tmp_path):
+    train(config(scenes, tmp_path / "other", randomness__seed=5))
+    with pytest.raises(InputError, match="seed was 5"):
+        train(config(scenes, tmp_path / "other", resume=str(unfinished / "iter_4.pth")))
 
 
 def test_other_settings_are_refused_in_an_early_phase_too(scenes, tmp_path):

@@ -94,6 +94,9 @@ def test_divergence_stops_the_run_and_keeps_the_good_checkpoint(scenes, tmp_path
         ({"train_dataloader__sampler__target": 0}, "needs target images"),
         ({"param_scheduler__by_epoch": True}, "no epochs"),
         ({"train_cfg__max_iters": 0}, "number of steps"),
+        ({"train_cfg__max_iter": 2}, "max_iter"),
+        ({"model__backbone__dept": 3}, "dept"),
+        ({"train_dataloader__batch_size": 8}, "sampler.source"),
         ({"load_from": "absent.pth"}, "absent.pth"),
     ],
 )

@@ -63,6 +63,11 @@ def test_bank_mixes_its_adaptors_and_skips_padding():
     torch.testing.assert_close(bank(features, features[0] < 9), features * torch.tensor(2.0).sigmoid())
 
 
+def test_bank_does_not_overflow_float16():
+    features = torch.full((1, 4, 150, 300), 2.0).half()
+    assert torch.equal(SEAdaptorBank(channels=4)(features, features[:, 0] > 0), features)
+
+
 @pytest.mark.parametrize("depth", [18, 34, 50, 101])
 def test_new_banks_change_nothing_and_train_in_frozen_stages(depth):
     settings = {"depth": depth, "base_channels": 4, "frozen_stages": 2}

@@ -7,7 +7,9 @@ from support import build_model, random_batch
 from tiny_run import random_dinov2, tiny_config
 
 from mmda.datasets import ScaleJitter, SeededFlip
-from mmda.datasets.batch import PADDING, Boxes, Sample
+from mmda.datasets.batch import IGNORED, PADDING, Boxes, Sample
+from mmda.engine.labeller import without_parts
+from mmda.formats import Detections
 from mmda.models.foundation.dinov2 import MEAN, STD, DINOv2
 from mmda.models.layers.nms import ScoredBoxes
 from mmda.models.layers.pyramid import flatten_levels
@@ -92,6 +94,19 @@ def test_fusion_by_hand():
     torch.testing.assert_close(
         fused.boxes[kept], torch.tensor([[0.9, 0, 10.9, 10], [50, 50, 60, 60], [20, 20, 30, 30]])
     )
+
+
+def test_the_teacher_settles_what_the_labeller_was_unsure_of():
+    boxes = torch.tensor([[[0.0, 0, 10, 10], [20, 0, 30, 10], [40, 0, 50, 10], [40, 0, 48, 8]]])
+    given = Boxes(boxes, torch.tensor([[IGNORED, IGNORED, 0, IGNORED]]))
+    found = ScoredBoxes(boxes[:, [0, 1, 3]], torch.tensor([[0.6, 0.4, 0.7]]), torch.tensor([[2, 2, 1]]))
+    assert fuse(given, found, 0.8).labels.tolist() == [[2, IGNORED, 0, *[PADDING] * 4]]
+
+
+def test_the_labeller_drops_parts_and_groups_of_surer_boxes():
+    boxes = np.array([[0.0, 0, 10, 10], [1, 1, 4, 4], [1, 1, 4, 4], [0, 0, 30, 10], [20, 0, 30, 10]])
+    found = without_parts(Detections(boxes, np.array([0.9, 0.8, 0.7, 0.6, 0.5]), np.array([0, 0, 1, 0, 0])))
+    assert found.scores.tolist() == [0.9, 0.7, 0.5]
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -8,6 +8,7 @@ labeller = dict(
     cache_gb=10,
     length=1.5,  # its steps, as a fraction of the run's
     threshold=0.5,
+    unsure=0.15,  # boxes from here up to the threshold are regions to ignore
     optim_wrapper=dict(
         constructor="TwoOptimizerConstructor",
         optimizer=dict(type="AdamW", lr=5e-4, weight_decay=0.05, fused=True),

@@ -6,7 +6,7 @@ import torch
 from mmdet.registry import MODELS
 from torch import Tensor, nn
 
-from mmda.datasets.batch import PADDING, Boxes, ImageBatch
+from mmda.datasets.batch import IGNORED, PADDING, Boxes, ImageBatch
 from mmda.errors import InputError
 from mmda.models.detectors.faster_rcnn import BatchedFasterRCNN
 from mmda.models.layers.boxes import iou, nesting, take
@@ -59,16 +59,23 @@ class FusedBoxes(LabellerBoxes):
 
 
 def fuse(given: Boxes, found: ScoredBoxes, threshold: float) -> Boxes:
-    """`given` keeps its classes, and each box moves up to halfway to the teacher's surest match.
+    """Each box of `given` moves up to halfway to the teacher's surest match, and keeps its class.
 
-    The teacher adds its boxes above `threshold`, unless half of one lies in a given box or half of a given box in it.
+    A region to ignore, where the labeller was unsure, becomes an object if that match is more likely than not.
+    The teacher adds its boxes above `threshold`. Nothing is added or ignored where it nests with an object.
     """
-    present = (given.labels != PADDING)[..., None]
-    score, best = ((present & (iou(given.boxes, found.boxes) >= 0.5)) * found.scores[:, None].clamp(min=0)).max(2)
+    score, best = ((iou(given.boxes, found.boxes) >= 0.5) * found.scores[:, None].clamp(min=0)).max(2)
     moved = torch.lerp(given.boxes, take(found.boxes, best), score[..., None] / 2)
-    taken = (present & (nesting(given.boxes, found.boxes) > 0.5)).any(1)
-    added = torch.where(taken, PADDING, sure_boxes(found, threshold).labels)
-    return Boxes(torch.cat([moved, found.boxes], 1), torch.cat([given.labels, added], 1))
+    labels = torch.where((given.labels == IGNORED) & (score > 0.5), found.groups.gather(1, best), given.labels)
+    labels = torch.where((given.labels < 0) & _nested(moved, given), PADDING, labels)
+    added = torch.where(_nested(found.boxes, Boxes(moved, labels)), PADDING, sure_boxes(found, threshold).labels)
+    labels = torch.where((labels == IGNORED) & _nested(moved, Boxes(found.boxes, added)), PADDING, labels)
+    return Boxes(torch.cat([moved, found.boxes], 1), torch.cat([labels, added], 1))
+
+
+def _nested(boxes: Tensor, others: Boxes) -> Tensor:
+    """Whether half of each box lies in an object of `others`, or half of such an object in it."""
+    return ((nesting(boxes, others.boxes) > 0.5) & (others.labels >= 0)[:, None]).any(2)
 
 
 def sure_boxes(found: ScoredBoxes, threshold: float) -> Boxes:
