@@ -13,7 +13,7 @@ from mmda.errors import InputError, MmdaError
 from mmda.formats import load_image
 from mmda.report.detections import draw_detections
 
-METHODS = {"source": "source", "adapted": "se-center"}  # folder: method
+METHODS = {"source": "source", "adapted": "aldi"}  # folder: method
 SHOWN, CAPTION = 4, 18
 
 

@@ -30,9 +30,9 @@ def draw_scene(rng: np.random.Generator, size: tuple[int, int]) -> tuple[Image.I
 
 
 def add_haze(image: Image.Image, rng: np.random.Generator) -> Image.Image:
-    visible = rng.uniform(0.08, 0.16)
-    pixels = np.asarray(image.filter(ImageFilter.GaussianBlur(1.5))) * visible + rng.uniform(190, 220) * (1 - visible)
-    return Image.fromarray((pixels + rng.normal(0, 10, pixels.shape)).clip(0, 255).astype(np.uint8))
+    visible = rng.uniform(0.05, 0.1)
+    pixels = np.asarray(image.filter(ImageFilter.GaussianBlur(1))) * visible + rng.uniform(190, 220) * (1 - visible)
+    return Image.fromarray((pixels + rng.normal(0, 5, pixels.shape)).clip(0, 255).astype(np.uint8))
 
 
 def write_set(folder: Path, count: int, *, hazy: bool, seed: int, size: tuple[int, int] = (192, 128)) -> Path:
