@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from mmda.engine.files import save_json, save_tensors, save_text
+from mmda.engine.health import health_warnings
 from mmda.engine.model_file import read_model
 from mmda.engine.results import results_content
 from mmda.engine.runner import AdaptationRunner
@@ -42,7 +43,7 @@ def finish(runner: AdaptationRunner, baseline: Path | None, clock: Clock) -> dic
     verdict, material = gather_evidence(models, runner.sets.train, count=runner.max_iters)
     results |= {
         "verdict": verdict,
-        "warnings": list(runner.warnings.values()),
+        "warnings": list(health_warnings(runner.history).values()),  # those that still hold
         "seed": runner.seed,
         "settings_digest": settings_digest(runner.identity),
         "steps": runner.iter,

@@ -20,6 +20,7 @@ class ProgressHook(Hook):
         if interval < 1:
             raise InputError("The log needs an interval of 1 or more.")
         self.interval, self.title = interval, title
+        self.warned: set[str] = set()
 
     def before_train(self, runner: Any) -> None:
         self.bar = progress_bar(None, self.title, "step", total=runner.max_iters, initial=runner.iter, delay=0)
@@ -31,8 +32,8 @@ class ProgressHook(Hook):
             runner.history.append({"step": step, **scalars})
             runner.log_scalars(scalars, step)
             for kind, message in health_warnings(runner.history).items():
-                if kind not in runner.warnings and runner.rank == 0:
-                    runner.warnings[kind] = message
+                if kind not in self.warned and runner.rank == 0:
+                    self.warned.add(kind)
                     runner.logger.warning(message)
             self.bar.set_postfix(loss=f"{scalars['loss']:.3f}", refresh=False)
         self.bar.set_description("Burn-in" if runner.detector.burning_in else self.title, refresh=False)

@@ -100,7 +100,6 @@ class AdaptationRunner(Runner):
         """Get ready for the first step, or for the one after the checkpoint's."""
         keep_freed_memory()
         self.sets, self.identity, self.history = sets, identity, []
-        self.warnings: dict[str, str] = {}
         loop = self.train_loop
         self.optim_wrapper = self.build_optim_wrapper(self.optim_wrapper)
         if self.auto_scale_lr and self.auto_scale_lr.get("enable"):
@@ -131,7 +130,7 @@ class AdaptationRunner(Runner):
         for scheduler, state in zip(self.param_schedulers, training["schedulers"], strict=True):
             scheduler.load_state_dict(state)
         self.train_loop.iter, self.train_loop.seconds = training["step"], training["seconds"]
-        self.history, self.warnings = training["history"], training["warnings"]
+        self.history = training["history"]
 
     def model_content(self) -> dict[str, Any]:
         return model_content(self.cfg.model, self.sets.classes, self.detector.detector_state())
@@ -157,7 +156,6 @@ class AdaptationRunner(Runner):
             "optimizer": self.optim_wrapper.state_dict(),
             "schedulers": [scheduler.state_dict() for scheduler in self.param_schedulers],
             "history": self.history,
-            "warnings": self.warnings,
         }
         save_tensors(self.model_content() | {"training": training}, Path(self.work_dir, f"iter_{step}.pth"))
 

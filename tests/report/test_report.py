@@ -94,6 +94,8 @@ def test_verdicts():
 def test_health_warnings():
     rows = [{"step": 1, "feature_rms": 1.0}, {"step": 2, "feature_rms": 3.0, "pseudo_labels": 5.0}]
     assert not health_warnings(rows)
+    barren = [rows[1] | {"pseudo_labels": 0.0}] * 3
+    assert not health_warnings(barren[:2]) and health_warnings(barren).keys() == {"pseudo_labels"}
     assert health_warnings([*rows, {"step": 3, "feature_rms": 40.0, "pseudo_labels": 0.5}]).keys() == {
         "features",
         "pseudo_labels",
