@@ -9,34 +9,56 @@ from mmda.formats import Detections
 
 Views = tuple[Detections, Detections]  # of an image, and of its mirror image turned back
 
-MARGIN = 0.05  # the smallest relative change that is called
+MARGIN = 0.03  # the smallest relative change that is called
 FEWEST_IMAGES = 16
+FAINT = 0.01  # a score under which a model finds nothing to speak of
 RELIABILITY = "unmeasured"
 
 
-def overlaps(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """The IoU of each box of `first` (M, 4) with each of `second` (N, 4)."""
+def _areas(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each pair from `first` (M, 4) and `second` (N, 4): the area they share, and each one's."""
     a, b = first[:, None], second[None]
     shared = (np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])).clip(0).prod(-1)
-    return shared / ((a[..., 2:] - a[..., :2]).prod(-1) + (b[..., 2:] - b[..., :2]).prod(-1) - shared)
+    return shared, (a[..., 2:] - a[..., :2]).prod(-1), (b[..., 2:] - b[..., :2]).prod(-1)
 
 
-def confirmation(views: Views) -> np.ndarray:
-    """For each box of the first view, from 0 to 1: the best score times IoU of its class in the second."""
-    found, again = views
-    overlap = overlaps(found.boxes, again.boxes)
-    match = (overlap >= 0.5) & (found.labels[:, None] == again.labels)
-    return (match * overlap * again.scores).max(1, initial=0)
+def overlaps(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    shared, own, theirs = _areas(first, second)
+    return shared / (own + theirs - shared)
 
 
 def confirmed_objects(views: Views) -> float:
-    """A soft count of the objects that are found twice, surely and in the same place."""
-    return float((views[0].scores * confirmation(views)).sum())
+    """A soft count of the distinct objects that are found twice, surely and in the same place.
+
+    A box counts its score, times the best score times IoU of its class in the second view. One that
+    nests with a surer box counts nothing: a model whose boxes have multiplied confirms those too.
+    """
+    found, again = views
+    overlap = overlaps(found.boxes, again.boxes)
+    match = (overlap >= 0.5) & (found.labels[:, None] == again.labels)
+    shared, own, theirs = _areas(found.boxes, found.boxes)
+    distinct = ~np.tril(shared > 0.5 * np.minimum(own, theirs), -1).any(1)
+    return float((found.scores * distinct) @ (match * overlap * again.scores).max(1, initial=0))
+
+
+def claimed_objects(views: Views) -> float:
+    """What `confirmed_objects` would be if every box were distinct, and found again exactly."""
+    return float(views[0].scores @ views[0].scores)
 
 
 def doubt(views: Views) -> float:
     """How much of what the detector sees in an image it cannot confirm."""
     return float(views[0].scores.sum()) - confirmed_objects(views)
+
+
+def label_free_score(model: Sequence[Views]) -> tuple[float, np.ndarray]:
+    """Confirmed objects an image (like recall) times their share of the claimed ones (like precision).
+
+    Also returns each image's pull on that score, whose spread gives its standard error.
+    """
+    confirmed, claimed = (np.array([count(views) for views in model]) for count in (confirmed_objects, claimed_objects))
+    share = confirmed.mean() / max(claimed.mean(), 1e-9)
+    return float(confirmed.mean() * share), 2 * share * confirmed - share**2 * claimed
 
 
 def judge(before: Sequence[Views] | None, after: Sequence[Views]) -> dict[str, Any]:
@@ -46,15 +68,12 @@ def judge(before: Sequence[Views] | None, after: Sequence[Views]) -> dict[str, A
         return verdict | {"reason": "The run used no target images."}
     if before is None:
         return verdict | {"reason": "There is no source-only model to compare with: see baseline in the config."}
-    old, new = (np.array([confirmed_objects(views) for views in model]) for model in (before, after))
-    reason = (
-        f"Confirmed objects an image: {old.mean():.2f} before, {new.mean():.2f} after, on {len(new)} target images."
-    )
-    verdict |= {"before": float(old.mean()), "after": float(new.mean())}
-    if len(new) < FEWEST_IMAGES:
+    (old, old_pulls), (new, new_pulls) = label_free_score(before), label_free_score(after)
+    reason = f"The score of confirmed objects went from {old:.2f} to {new:.2f}, on {len(after)} target images."
+    verdict |= {"before": old, "after": new}
+    if len(after) < FEWEST_IMAGES:
         return verdict | {"reason": f"{reason} A verdict needs {FEWEST_IMAGES} images."}
-    change = new - old
-    noise = 2 * change.std(ddof=1) / np.sqrt(len(change))
-    if abs(change.mean()) <= max(noise, MARGIN * max(old.mean(), new.mean()), 0.01):
+    error = (new_pulls - old_pulls).std(ddof=1) / np.sqrt(len(after))
+    if abs(new - old) <= max(error, MARGIN * max(old, new), FAINT):
         return verdict | {"reason": f"{reason} That change is too small to call."}
-    return verdict | {"outcome": "helped" if change.mean() > 0 else "hurt", "reason": reason}
+    return verdict | {"outcome": "helped" if new > old else "hurt", "reason": reason}

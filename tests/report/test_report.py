@@ -14,7 +14,7 @@ from mmda.engine.health import health_warnings
 from mmda.engine.run import train
 from mmda.errors import InputError
 from mmda.formats import Detections
-from mmda.scoring.label_free import confirmed_objects, judge
+from mmda.scoring.label_free import confirmed_objects, judge, label_free_score
 
 ODD = "</text><script>document.title='ran'</script>$x^$"
 
@@ -83,6 +83,12 @@ def views(score, shift=0.0, label=0):
 def test_confirmed_objects_by_hand():
     assert confirmed_objects(views(0.5, shift=2.5)) == pytest.approx(0.5 * 0.5 * 0.8)
     assert confirmed_objects(views(0.9, shift=11)) == confirmed_objects(views(0.9, label=1)) == 0
+
+
+def test_multiplied_boxes_lower_the_score():
+    boxes = np.array([[0.0, 0, 10, 10], [2, 2, 6, 6]])
+    doubled = Detections(boxes, np.ones(2), np.zeros(2, int))
+    assert label_free_score([views(1.0)])[0] == 1 and label_free_score([(doubled, doubled)])[0] == 0.5
 
 
 def test_verdicts():

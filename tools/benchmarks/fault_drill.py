@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Kill training runs at seeded random moments, resume them, and compare model.pth with an undisturbed run's.
 
-The runs are tiny and save at every step, so that many kills land inside a save.
+The runs are tiny and save at every step.
 """
 
 import argparse
@@ -20,6 +20,7 @@ from tiny_run import tiny_config, write_config, write_scenes
 
 TOOLS = Path(__file__).resolve().parents[1]
 STEPS = 12
+AT_A_SAVE = 0.4  # the share of kills that wait for the next save to start
 # name: method, ranks, config options
 SCENARIOS = {
     "fused, workers": ("fused", 1, {"train_dataloader__num_workers": 2}),
@@ -74,7 +75,10 @@ def drill(root: Path, scenario: str, kills: int, rng: random.Random) -> Counter:
         folder = root / f"run{tally['runs']}"
         process = start(config, folder, ranks)
         while tally["kills"] < kills and not (folder / "model.pth").exists():
-            time.sleep(rng.uniform(0, seconds / 2))
+            time.sleep(rng.uniform(0, seconds / 4))
+            if rng.random() < AT_A_SAVE:
+                while process.poll() is None and not any(folder.rglob("*.partial")):
+                    time.sleep(0.001)
             if process.poll() is not None:
                 break
             os.killpg(process.pid, signal.SIGKILL)

@@ -24,7 +24,7 @@ from mmda.evaluation.evidence import IMAGES, look, spread_sample
 from mmda.evaluation.predictor import Predictor
 from mmda.evaluation.scores import score_sets
 from mmda.formats import Detections, load_image
-from mmda.scoring.label_free import Views, confirmed_objects, judge, overlaps
+from mmda.scoring.label_free import Views, claimed_objects, confirmed_objects, judge, label_free_score, overlaps
 
 DAS_IMAGES = 16  # of each domain: its scores need two more passes
 
@@ -66,12 +66,11 @@ def measure(path: str, sets: DomainSets, images: dict[str, list], only: str | No
         weight.mul_(1 + 0.05 * torch.randn_like(weight))
     shaken = [predictor(image) for image in images["target"][::step]]
     scores = np.concatenate([each[0].scores for each in views])
-    confirmed = sum(confirmed_objects(each) for each in views)
     return {
         "checkpoint": path,
         "AP50": (truth["per_class"][only] if only else truth)["AP50"],
-        "confirmed objects": confirmed / len(views),
-        "flip agreement": float(confirmed / max(scores @ scores, 1)),
+        "confirmed objects": label_free_score(views)[0],
+        "flip agreement": sum(map(confirmed_objects, views)) / max(sum(map(claimed_objects, views)), 1),
         "confidence": float(scores @ scores / max(scores.sum(), 1)),
         "flatness": float(
             np.mean([flatness(each[0], other) for each, other in zip(views[::step], shaken, strict=True)])
