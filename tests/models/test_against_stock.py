@@ -11,7 +11,7 @@ from tiny_run import UNTRAINED, tiny_config
 from mmda.apis.training import load_config
 from mmda.datasets.batch import IGNORED, Boxes
 from mmda.evaluation.predictor import Predictor
-from mmda.models.layers.nms import survivors, survivors_by_matrix
+from mmda.models.layers.nms import EMPTY, select_boxes, survivors, survivors_by_matrix
 from mmda.models.layers.pyramid import Pyramid
 from mmda.models.layers.roi_align import roi_align
 from mmda.models.layers.sampling import NEGATIVE, UNUSED, BoxSampler
@@ -146,6 +146,25 @@ def test_matrix_nms_equals_greedy_nms(seed):
     kept = survivors(boxes, scores, 0.5)
     assert 10 < kept[0].sum() < 300
     assert torch.equal(survivors_by_matrix(boxes, scores, 0.5), kept)
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("wanted", [1, 20, 150, 2000])
+def test_nms_that_stops_early_equals_torchvisions(seed, wanted):
+    torch.manual_seed(seed)
+    threshold = (0.1, 0.7)[seed % 2]  # few survivors, so several rounds, or many
+    boxes, scores = random_boxes(2, 4, 200), torch.rand(2, 4, 200)
+    scores = (scores * 16).round() / 16 if seed >= 4 else scores  # bfloat16 logits tie
+    scores[torch.rand_like(scores) < 0.2] = scores[0, 1] = EMPTY
+    found = select_boxes(boxes, scores, {"nms": {"iou_threshold": threshold}, "max_per_img": wanted})
+    for image in range(2):
+        groups, places = torch.where(scores[image] >= 0)
+        own_boxes, own_scores = boxes[image, groups, places], scores[image, groups, places]
+        kept = torchvision.ops.batched_nms(own_boxes, own_scores, groups, threshold)
+        assert torch.equal(found.scores[image][found.valid[image]], own_scores[kept[:wanted]])
+        chosen = torch.column_stack([found.boxes[image], found.groups[image]])[found.valid[image]]
+        allowed = torch.column_stack([own_boxes, groups])[kept]
+        assert set(map(tuple, chosen.tolist())) <= set(map(tuple, allowed.tolist()))
 
 
 def test_boxes_stay_float32_under_autocast():

@@ -1,6 +1,6 @@
 """Non-maximum suppression with a fixed number of results."""
 
-from collections.abc import Callable
+import math
 from typing import NamedTuple
 
 import torch
@@ -33,14 +33,19 @@ def select_boxes(boxes: Tensor, scores: Tensor, cfg: dict) -> ScoredBoxes:
     """
     if cfg["nms"].get("type", "nms") != "nms" or cfg["nms"].get("class_agnostic"):
         raise InputError(f"The batched heads need plain NMS, not {cfg['nms']}.")
-    suppress: Callable[..., Tensor] = survivors
-    if torch.compiler.is_compiling():
-        suppress = _survivors_op if boxes.device.type == "cpu" else survivors_by_matrix
-    kept = suppress(boxes.flatten(0, 1), scores.flatten(0, 1), cfg["nms"]["iou_threshold"])
-    scores, group_size = torch.where(kept.view_as(scores), scores, EMPTY).flatten(1), scores.shape[2]
+    kept = _suppress(boxes, scores, cfg["nms"]["iou_threshold"], cfg["max_per_img"])
+    scores, group_size = torch.where(kept, scores, EMPTY).flatten(1), scores.shape[2]
     scores, indices = scores.topk(min(cfg["max_per_img"], scores.shape[1]))
     chosen = torch.where(scores[..., None] >= 0, take(boxes.flatten(1, 2), indices), 0)
     return ScoredBoxes(chosen, scores, indices // group_size)
+
+
+def _suppress(boxes: Tensor, scores: Tensor, threshold: float, wanted: int) -> Tensor:
+    compiling = torch.compiler.is_compiling()
+    if boxes.device.type == "cpu" and not torch.jit.is_tracing():  # a trace would fix the number of rounds
+        return (_best_survivors_op if compiling else best_survivors)(boxes, scores, threshold, wanted)
+    suppress = survivors_by_matrix if compiling else survivors
+    return suppress(boxes.flatten(0, 1), scores.flatten(0, 1), threshold).view_as(scores)
 
 
 def survivors(boxes: Tensor, scores: Tensor, threshold: float) -> Tensor:
@@ -52,9 +57,28 @@ def survivors(boxes: Tensor, scores: Tensor, threshold: float) -> Tensor:
     return kept
 
 
+def best_survivors(boxes: Tensor, scores: Tensor, threshold: float, wanted: int) -> Tensor:
+    """At least the `wanted` best survivors of each image's `boxes` (B, groups, N, 4).
+
+    No box is suppressed by a worse one, so the worst need no look. NMS is quadratic, and this skips most of it.
+    """
+    kept = scores.new_zeros(scores.shape, dtype=torch.bool)
+    for own_boxes, own_scores, own_kept in zip(boxes, scores, kept, strict=True):
+        filled, depth = own_scores[own_scores >= 0], math.ceil(1.5 * wanted)
+        while True:
+            lowest = filled.topk(depth, sorted=False).values.min() if depth < len(filled) else 0.0
+            leading = own_scores >= lowest
+            (groups,) = torch.where(leading.any(1))
+            own_kept[groups] = survivors(own_boxes[groups], own_scores.where(leading, EMPTY)[groups], threshold)
+            if depth >= len(filled) or (found := int(own_kept.sum())) >= wanted:
+                break
+            depth = math.ceil(depth * max(1.1 * wanted / found, 1.5))  # at the rate so far, with a margin
+    return kept
+
+
 # To a compiler, one opaque op with a fixed shape.
-_survivors_op = torch.library.custom_op("mmda::survivors", survivors, mutates_args=())
-_survivors_op.register_fake(lambda boxes, scores, threshold: torch.empty_like(scores, dtype=torch.bool))
+_best_survivors_op = torch.library.custom_op("mmda::best_survivors", best_survivors, mutates_args=())
+_best_survivors_op.register_fake(lambda boxes, scores, *_: scores.new_empty(scores.shape, dtype=torch.bool))
 
 
 def survivors_by_matrix(boxes: Tensor, scores: Tensor, threshold: float) -> Tensor:
