@@ -3,7 +3,10 @@
 import pytest
 import torch
 from support import build_model, random_batch
-from tiny_run import tiny_config
+from tiny_run import UNTRAINED, tiny_config
+
+from mmda.apis.training import load_config
+from mmda.presets import preset_config
 
 
 def everything_on():
@@ -12,10 +15,21 @@ def everything_on():
     return build_model(cfg)
 
 
-@pytest.mark.parametrize("device", ["cpu", "meta"])
-def test_the_step_is_one_graph(device):
+def distilling():
+    return build_model(tiny_config("aldi"))
+
+
+def the_papers():
+    few = {"model.train_cfg.rpn_proposal.nms_pre": 20, "model.train_cfg.rpn_proposal.max_per_img": 6}
+    return build_model(load_config(preset_config("c4", "se-center"), UNTRAINED | few))
+
+
+@pytest.mark.parametrize(
+    ("build", "device"), [(everything_on, "cpu"), (everything_on, "meta"), (distilling, "meta"), (the_papers, "meta")]
+)
+def test_the_step_is_one_graph(build, device):
     """A meta tensor has no values, so any read by the host fails there. It takes a GPU's branches."""
-    model, graphs = everything_on().to(device), []
+    model, graphs = build().to(device), []
     compiled = torch.compile(
         model, fullgraph=True, dynamic=False, backend=lambda graph, _: graphs.append(graph) or graph
     )

@@ -19,9 +19,8 @@ class FoldedResLayer(ResLayer):
         """`pool(pyramid, step=n)` is RoIAlign, keeping every nth bin."""
         first, *rest = getattr(self, f"layer{self.stage + 1}")
         openings = [(first.conv1, first.norm1), first.downsample]
-        folded = [
-            both for conv, norm in openings if conv.kernel_size == (1, 1) and (both := weight_and_bias(conv, norm))
-        ]
+        pointwise = [weight_and_bias(conv, norm) for conv, norm in openings if conv.kernel_size == (1, 1)]
+        folded = [both for both in pointwise if both is not None]
         if len(folded) < len(openings):
             features = run_block(first, pool(pyramid))
         else:
