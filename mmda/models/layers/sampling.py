@@ -1,5 +1,6 @@
 """Assigning ground truth to anchors or proposals, and sampling those that the loss sees."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import torch
@@ -40,24 +41,22 @@ class BoxSampler:
 
     def assign(self, candidates: Tensor, usable: Tensor, truth: Boxes) -> Tensor:
         """(B, N): the box that each of `candidates` (B or 1, N, 4) learns, or NEGATIVE, or UNUSED."""
-        chunks = list(zip(*(part.split(BOXES_AT_ONCE, 1) for part in truth), strict=True))
         if self.ignore_overlap > 0:
-            for boxes, labels in chunks:
-                covered = intersections(boxes * (labels == IGNORED)[..., None], candidates).amax(1)
+            for boxes, _, _ in _chunks(truth.boxes, truth.labels == IGNORED):
+                covered = intersections(boxes, candidates).amax(1)
                 usable = usable & (covered / area(candidates).clamp(min=TINY) <= self.ignore_overlap)
         # Each box's number rides on a float, as a float maximum is far faster than an argmax.
         best = torch.zeros_like(usable, dtype=torch.float32)
         nearest, rescued = torch.zeros_like(best), torch.zeros_like(best)
         slots = truth.labels.shape[1]
-        numbers = torch.arange(1, slots + 1, dtype=torch.float32, device=best.device)
-        for (boxes, labels), number in zip(chunks, numbers[:, None].split(BOXES_AT_ONCE), strict=True):
-            overlaps = iou(boxes * (labels >= 0)[..., None], candidates).mul_(usable[:, None].float())
+        for boxes, real, number in _chunks(truth.boxes, truth.labels >= 0):
+            overlaps = iou(boxes, candidates).mul_(usable[:, None].float())
             top = overlaps.amax(1)
             first = slots + 1 - _where_equal(overlaps, top[:, None], slots + 1 - number).amax(1)
             nearest, best = torch.where(top > best, first, nearest), torch.maximum(top, best)
             if self.rescue_iou is not None:  # a box keeps its best candidates, and the last box wins a tie
                 peak = overlaps.amax(2, keepdim=True)
-                claim = number * ((peak >= self.rescue_iou) & (labels >= 0)[..., None])
+                claim = number * ((peak >= self.rescue_iou) & real)
                 rescued = torch.maximum(rescued, _where_equal(overlaps, peak, claim).amax(1))
         match = torch.where(best < self.negative_iou, NEGATIVE, UNUSED)
         match = torch.where(best >= self.positive_iou, nearest.long() - 1, match)
@@ -75,6 +74,17 @@ class BoxSampler:
         matched = match.gather(1, indices).clamp(min=0)
         found = Boxes(take(truth.boxes, matched), truth.labels.gather(1, matched))
         return Samples(indices, priority >= 0, priority >= 2, found)
+
+
+def _chunks(boxes: Tensor, chosen: Tensor) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
+    """A few slots at a time: boxes (B, n, 4), zero unless chosen; `chosen` (B, n, 1); and numbers (n, 1) from 1."""
+    slots = torch.arange(chosen.shape[1], device=chosen.device)
+    if chosen.device.type == "cpu" and not torch.compiler.is_compiling():
+        slots = slots[chosen.any(0)]  # here, looking is free, and most of a teacher's slots are empty
+    for start in range(0, len(slots), BOXES_AT_ONCE):
+        some = slots[start : start + BOXES_AT_ONCE]
+        real = chosen[:, some, None]
+        yield boxes[:, some] * real, real, some[:, None].float() + 1
 
 
 def _where_equal(values: Tensor, level: Tensor, number: Tensor) -> Tensor:
