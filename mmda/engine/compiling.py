@@ -1,12 +1,90 @@
-"""Compiling the step. It has no shape that depends on the data, so it compiles as one graph."""
+"""Compiling the step. It has no shape that depends on the data, so each shape of batch is one graph."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cache, partial
+from itertools import islice
+from typing import Any
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
-GRAPHS = 64  # one for each pair of size and box-count buckets, and phase; later ones run uncompiled
+from mmda.datasets.batch import ImageBatch
+from mmda.errors import InputError
+
+REPAYS = 10_000  # batches of one shape; docs/speed.md has the cost and the gain
+SAMPLED = 100  # batches that show which shapes are frequent
+GRAPHS = 64  # for compile=True; later shapes run uncompiled
+PHASES = 2  # burn-in and the rest
 
 
-def compile_step(model: nn.Module, device: torch.device) -> None:
-    """On a GPU, the forward and backward passes then replay as CUDA graphs."""
-    torch._dynamo.config.cache_size_limit = GRAPHS
-    model.compile(dynamic=False, mode="reduce-overhead" if device.type == "cuda" else None)
+def choose_compiling(setting: Any, batches: int, device: torch.device) -> Any:
+    """`auto` stays only where it may repay. On a GPU compiling is unmeasured, so it has to be asked for."""
+    if setting not in (None, False, True, "auto"):
+        raise InputError(f"compile is {setting!r}. Use auto, True or False.")
+    if setting == "auto":
+        return setting if device.type == "cpu" and batches >= REPAYS and compiler_works() else False
+    if setting and device.type == "cpu" and not compiler_works():
+        raise InputError("compile=True needs a C++ compiler and Python's headers. Install them, or set compile=False.")
+    return setting
+
+
+@cache
+def compiler_works() -> bool:
+    try:
+        torch.compile(lambda values: values + 1)(torch.ones(1))
+    except Exception:  # torch has no one type for a missing compiler, header or library
+        return False
+    return True
+
+
+def shape_of(batches: Mapping[str, ImageBatch]) -> tuple:
+    return tuple((batch.images.shape, batch.truth and batch.truth.labels.shape) for batch in batches.values())
+
+
+def frequent_shapes(loader: Any) -> set[tuple]:
+    """Those that the run will meet REPAYS times. They follow from the seed, so a resumed run finds the same."""
+    first = (loader.dataset[draws] for draws in islice(loader.sampler, SAMPLED))
+    counts = Counter(shape_of(batches) for batches in first if not isinstance(batches, InputError))
+    return {shape for shape, count in counts.items() if count * len(loader.sampler) >= REPAYS * counts.total()}
+
+
+def compile_step(
+    model: nn.Module, setting: Any, loader: Any, device: torch.device, batches_a_step: int
+) -> Callable[[], AbstractContextManager]:
+    """Replace the model's `forward`. Returns the context for its forward and backward passes."""
+    automatic = setting == "auto"
+    shapes = frequent_shapes(loader) if automatic and device.type == "cpu" and compiler_works() else set()
+    if not setting or (automatic and not shapes):
+        return nullcontext
+    # A CUDA graph's replay overwrites the gradients of the batch before (pytorch/pytorch#169545).
+    mode = "reduce-overhead" if device.type == "cuda" and batches_a_step == 1 else None
+    eager, compiled = model.forward, torch.compile(model.forward, dynamic=False, mode=mode)
+    torch._dynamo.reset_code(eager.__code__)  # an earlier phase's graphs would count against the limit
+
+    def forward(batches: Mapping[str, ImageBatch]) -> dict[str, Tensor]:
+        return (compiled if not automatic or shape_of(batches) in shapes else eager)(batches)
+
+    model.forward = forward
+    # A part of the user's that does not compile must not stop a run that never asked for it.
+    limits = {"cache_size_limit": PHASES * len(shapes) if automatic else GRAPHS, "suppress_errors": automatic}
+    return partial(_compiler_settings, limits, repeatable=device.type == "cpu")
+
+
+@contextmanager
+def _compiler_settings(limits: dict[str, Any], repeatable: bool) -> Iterator[None]:
+    """Unless `repeatable`, the FPN's gradient compiles to atomic adds, whose order changes from run to run."""
+    switch = repeatable and not torch.are_deterministic_algorithms_enabled()
+    memory: Any = torch.utils.deterministic
+    filling = memory.fill_uninitialized_memory
+    if switch:
+        torch.use_deterministic_algorithms(True, warn_only=True)
+        memory.fill_uninitialized_memory = False
+    try:
+        with torch._dynamo.config.patch(limits):
+            yield
+    finally:
+        if switch:
+            torch.use_deterministic_algorithms(False)
+            memory.fill_uninitialized_memory = filling

@@ -4,6 +4,7 @@ import time
 import traceback
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,7 @@ class StepLoop(BaseLoop):
         self.iter = 0
         self.lr = 0.0  # of the last step
         self.seconds = 0.0  # spent in steps, over all resumes
+        self.step_context: Callable[[], AbstractContextManager] = nullcontext  # the compiler's settings
         self._totals: dict[str, Tensor] = {}
         self._counts: Counter[str] = Counter()  # a phase may start between two logs
 
@@ -78,10 +80,11 @@ class StepLoop(BaseLoop):
             batch = next(batches)
             if isinstance(batch, InputError):
                 raise batch
-            with optim.optim_context(runner.model):
-                outputs = runner.model({domain: part.to(optim.device) for domain, part in batch.items()})
-            outputs["loss"] = sum(value for name, value in outputs.items() if name.startswith("loss_"))
-            optim.update_params(outputs["loss"])
+            with self.step_context():
+                with optim.optim_context(runner.model):
+                    outputs = runner.model({domain: part.to(optim.device) for domain, part in batch.items()})
+                outputs["loss"] = sum(value for name, value in outputs.items() if name.startswith("loss_"))
+                optim.update_params(outputs["loss"])
             self._totals |= {name: self._totals.get(name, 0) + value.detach() for name, value in outputs.items()}
             self._counts.update(outputs.keys())
         runner.detector.after_update(self.iter, self.max_iters)

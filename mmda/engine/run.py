@@ -87,8 +87,9 @@ def _run_phase(cfg: Config, sets: DomainSets) -> Path:
     barrier()  # every rank looks before the first one writes
     if not done:
         with claim(model.parent, resume=True) as newest:
-            resolve(cfg, sets, None)
-            runner = _build_runner(cfg, sets, identity_of(cfg, sets), read_checkpoint(newest) if newest else None)
+            checkpoint = read_checkpoint(newest) if newest else None
+            resolve(cfg, sets, checkpoint and checkpoint["training"]["identity"])
+            runner = _build_runner(cfg, sets, identity_of(cfg, sets), checkpoint)
             runner.train()
             save_model(runner)
             barrier()

@@ -21,6 +21,7 @@ from mmda.engine.config_text import config_text
 from mmda.engine.files import save_tensors
 from mmda.engine.model_file import build_detector, model_content
 from mmda.engine.results import versions
+from mmda.engine.settings import batches_of
 from mmda.engine.starting_weights import load_starting_weights
 from mmda.engine.stopping import outlive_stop_signals
 from mmda.evaluation.predictor import Predictor
@@ -112,8 +113,10 @@ class AdaptationRunner(Runner):
             self._initialise()
         else:
             self._restore(checkpoint)
-        if self.cfg.get("compile"):
-            compile_step(self.detector, default_device())
+        optim = self.optim_wrapper
+        loop.step_context = compile_step(
+            self.detector, self.cfg.get("compile"), loop.dataloader, optim.device, optim.batches_a_step
+        )
         self.optim_wrapper.initialize_count_status(self.model, loop.iter, loop.max_iters)
 
     def _initialise(self) -> None:
@@ -180,7 +183,7 @@ class AdaptationRunner(Runner):
 def build_sampler(cfg: Config, sets: DomainSets, *, rank: int, world_size: int) -> DomainBatchSampler:
     run = {
         "sizes": {domain: len(images.images) for domain, images in sets.train.items()},
-        "stop": cfg.train_cfg.max_iters * cfg.optim_wrapper.get("accumulative_counts", 1),
+        "stop": batches_of(cfg),
         "seed": cfg.randomness.seed,
     }
     return DATA_SAMPLERS.build({**cfg.train_dataloader.sampler, **run, "rank": rank, "world_size": world_size})

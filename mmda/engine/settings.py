@@ -11,6 +11,7 @@ from mmengine.config import Config
 from mmengine.dist import get_world_size, sync_random_seed
 
 from mmda.datasets.domains import DomainSets
+from mmda.engine.compiling import choose_compiling
 from mmda.engine.config_text import config_text, plain
 from mmda.engine.files import save_text
 from mmda.engine.model_file import detector_config
@@ -42,10 +43,19 @@ def resolve(cfg: Config, sets: DomainSets, stored: dict[str, Any] | None) -> Non
     if stored and cfg.precision == "auto":
         cfg.precision = stored["optim_wrapper"]["precision"]
     cfg.optim_wrapper.precision = choose_precision(cfg.precision, default_device())
+    if stored and cfg.get("compile") == "auto":
+        cfg.compile = stored["compile"]
+    elif "compile" in cfg:
+        cfg.compile = choose_compiling(cfg.compile, batches_of(cfg), default_device())
     schedulers = cfg.get("param_scheduler") or []
     for scheduler in [schedulers] if isinstance(schedulers, dict) else schedulers:
         if scheduler.setdefault("by_epoch", False):
             raise InputError(f"{scheduler['type']} has by_epoch=True, but a run counts steps and has no epochs.")
+
+
+def batches_of(cfg: Config) -> int:
+    """How many batches each rank trains on."""
+    return cfg.train_cfg.max_iters * cfg.optim_wrapper.get("accumulative_counts", 1)
 
 
 def identity_of(cfg: Config, sets: DomainSets) -> dict[str, Any]:
