@@ -1,5 +1,6 @@
 """The `mmda` commands as Python calls. Each loads on first use, so `check` and `score` never import torch."""
 
+import gc
 from importlib import import_module
 from typing import Any
 
@@ -21,7 +22,13 @@ __all__ = list(_MODULES)
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+    collecting = gc.isenabled()
+    gc.disable()  # torch and MMDetection load a million lasting objects, which it would scan again and again
+    try:
+        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def __dir__() -> list[str]:

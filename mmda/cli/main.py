@@ -8,6 +8,8 @@ It imports nothing heavy until `run`, so that `--help` is instant.
 """
 
 import argparse
+import atexit
+import gc
 import io
 import json
 import os
@@ -24,6 +26,7 @@ COMMANDS = [adapt, check, predict, score, export, report, train, test]
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = _parser().parse_args(argv)
+    atexit.register(gc.freeze)  # or Python spends a second taking torch's modules apart
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a class name that the terminal cannot show
     try:
