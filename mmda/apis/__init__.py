@@ -23,7 +23,7 @@ def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     collecting = gc.isenabled()
-    gc.disable()  # torch and MMDetection load a million lasting objects, which it would scan again and again
+    gc.disable()  # torch and MMDetection load half a million lasting objects, which it would scan again and again
     try:
         return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
     finally:

@@ -4,11 +4,10 @@ import os
 from pathlib import Path
 from typing import Any
 
-from mmda.engine.files import replacing
 from mmda.engine.model_file import read_model
 from mmda.errors import InputError
 from mmda.evaluation.onnx_graph import onnx_model
-from mmda.formats.files import StrPath
+from mmda.formats.files import StrPath, write_atomically
 
 
 def export(
@@ -21,8 +20,5 @@ def export(
     detector, classes = read_model(os.fspath(model), min_score)
     if path.exists() and (not overwrite or path.samefile(model)):
         raise InputError(f"{path} already exists. Choose another --out, or pass --overwrite.")
-    graph = onnx_model(detector, classes)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as stream:
-        stream.write(graph)
+    write_atomically(path, onnx_model(detector, classes))
     return {"onnx": str(path), "classes": classes}

@@ -1,7 +1,6 @@
 """Writing a run's files so that a crash leaves either the old one or the new one."""
 
 import json
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,31 +9,26 @@ from typing import IO, Any
 import torch
 
 from mmda.errors import TrainingError
+from mmda.formats.files import replacing
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[IO[bytes]]:
-    partial = path.with_name(f".{path.name}.partial")
+def _saving(path: Path) -> Iterator[IO[bytes]]:
     try:
-        with partial.open("wb") as stream:
+        with replacing(path, sole_writer=True) as stream:
             yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        partial.replace(path)
     except (OSError, RuntimeError) as error:  # torch reports a failed write as a RuntimeError
         cause = error.__context__ if isinstance(error.__context__, OSError) else error
         raise TrainingError(f"Could not write {path}: {cause}. Earlier files are whole.") from error
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def save_tensors(content: dict[str, Any], path: Path) -> None:
-    with replacing(path) as stream:
+    with _saving(path) as stream:
         torch.save(content, stream)
 
 
 def save_text(text: str, path: Path) -> None:
-    with replacing(path) as stream:
+    with _saving(path) as stream:
         stream.write(text.encode(errors="backslashreplace"))
 
 

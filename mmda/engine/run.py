@@ -94,8 +94,8 @@ def _run_phase(cfg: Config, sets: DomainSets) -> Path:
             save_model(runner)
             barrier()
     if is_main_process():
-        for checkpoint in model.parent.glob("iter_*.pth"):
-            checkpoint.unlink()
+        for path in model.parent.glob("iter_*.pth"):
+            path.unlink()
     return model
 
 

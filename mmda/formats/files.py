@@ -3,8 +3,9 @@
 import os
 import uuid
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 from mmda.formats import limits
 from mmda.formats.problems import FileError
@@ -97,15 +98,24 @@ def walk(folder: StrPath) -> list[str]:
     return list(below(folder, "", 0))
 
 
-def write_atomically(path: Path, data: bytes) -> None:
-    """Readers see the old file or the whole new one."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
+@contextmanager
+def replacing(path: Path, *, sole_writer: bool = False) -> Iterator[IO[bytes]]:
+    """Readers see the old file or the whole new one, also after a power cut.
+
+    A sole writer reuses its partial file's name, so that kills leave no pile of them.
+    """
+    partial = path.with_name(f".{path.name}.{'partial' if sole_writer else uuid.uuid4().hex}")
     try:
         with partial.open("wb") as stream:
-            stream.write(data)
+            yield stream
             stream.flush()
-            os.fsync(stream.fileno())  # a resumed run trusts target_labels.json, also after a power cut
+            os.fsync(stream.fileno())
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as stream:
+        stream.write(data)

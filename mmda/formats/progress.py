@@ -2,13 +2,13 @@
 
 import sys
 from collections.abc import Iterable
-from typing import TypeVar
+from typing import Any
 
 from tqdm import tqdm
 
-T = TypeVar("T")
 
-
-def progress(items: Iterable[T], what: str, total: int | None = None) -> Iterable[T]:
-    interval = 0.2 if sys.stderr.isatty() else 10  # a log file keeps every update
-    return tqdm(items, desc=what, total=total, unit=" files", delay=2, mininterval=interval, leave=False)
+def progress(items: Iterable | None, what: str, total: int | None = None, **bar: Any) -> tqdm:
+    """`bar` overrides tqdm's settings."""
+    interval = 0.5 if sys.stderr.isatty() else 15  # a log file keeps every update
+    settings = {"unit": " files", "delay": 2, "mininterval": interval, "leave": False, **bar}
+    return tqdm(items, what, total, **settings)
