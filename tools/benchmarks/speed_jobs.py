@@ -60,16 +60,20 @@ def _config(root: Path, preset: str, precision: str) -> Config:
     return cfg
 
 
-def _starting_state(cfg: Config) -> dict[str, torch.Tensor]:
+def starting_state(cfg: Config) -> dict[str, torch.Tensor]:
+    init_default_scope("mmdet")
     torch.manual_seed(0)
     model = MODELS.build(cfg.model)
     model.init_weights()
     return model.detector_state()
 
 
-def _stock_pipeline(cfg: Config, training: bool) -> list[dict]:
+def _scale(cfg: Config) -> tuple[int, int]:
     resize = cfg.model.data_preprocessor.resize
-    scale = (resize.long_side, resize.short_side) if resize.get("enlarge", True) else SETS["small"][0]
+    return (resize.long_side, resize.short_side) if resize.get("enlarge", True) else SETS["small"][0]
+
+
+def stock_pipeline(scale: tuple[int, int], training: bool) -> list[dict]:
     steps = [{"type": "Resize", "scale": scale, "keep_ratio": True}]
     if training:
         steps = [{"type": "LoadAnnotations", "with_bbox": True}, *steps, {"type": "RandomFlip", "prob": 0.5}]
@@ -83,7 +87,7 @@ def _stock_dataset(cfg: Config, domain: str) -> object:
     for box in labels["annotations"]:
         box["area"] = box["bbox"][2] * box["bbox"][3]  # MMDetection needs it
     coco.write_text(json.dumps(labels))
-    pipeline = _stock_pipeline(cfg, training=True)
+    pipeline = stock_pipeline(_scale(cfg), training=True)
     return DATASETS.build({"type": "CocoDataset", **files, "metainfo": {"classes": CLASSES}, "pipeline": pipeline})
 
 
@@ -95,7 +99,7 @@ def train(side: str, root: Path, case: str, precision: str) -> Call:
         runner.model.train()
         batch = next(iter(runner.train_loop.dataloader))
         return lambda: runner.train_loop.step(iter([batch]))
-    model = StockAdaptation(cfg.model, _starting_state(cfg)).to(default_device())
+    model = StockAdaptation(cfg.model, starting_state(cfg)).to(default_device())
     model.train()
     optimizer = {key: value for key, value in cfg.optim_wrapper.optimizer.items() if key != "fused"}
     optimizer["lr"] *= cfg.param_scheduler.warmup_start
@@ -109,14 +113,14 @@ def predict(side: str, root: Path, case: str, precision: str) -> Call:
     amount, size = case.split()
     cfg = _config(root, "small" if size == "small" else "fpn", precision)
     files = sorted(map(str, Path(cfg.data.root, "target").iterdir()))[: FOLDER[Path(cfg.data.root).name]]
-    state = _starting_state(cfg)
+    state = starting_state(cfg)
     if side == "mmda":
         path = Path(cfg.work_dir, "model.pth")
         torch.save(model_content(cfg.model, CLASSES, state), path)
         detector = apis.Detector(path, precision=precision)
         return lambda: detector(files[0]) if amount == "image" else list(detector.over_files(files))
     model = stock_detector(cfg.model, state).to(default_device()).eval()
-    model.cfg = Config({"test_dataloader": {"dataset": {"pipeline": _stock_pipeline(cfg, training=False)}}})
+    model.cfg = Config({"test_dataloader": {"dataset": {"pipeline": stock_pipeline(_scale(cfg), training=False)}}})
     return lambda: inference_detector(model, files[0] if amount == "image" else files)
 
 
