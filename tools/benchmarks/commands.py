@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import command_jobs
@@ -56,7 +57,9 @@ def run(*arguments: object) -> tuple[float, float]:
 
 
 def measure(name: str, size: int) -> dict:
-    job, rounds, started = getattr(command_jobs, name)(size), [], time.perf_counter()
+    with ProcessPoolExecutor(1) as pool:  # a child's peak memory starts at this process's, so that must stay low
+        job = pool.submit(getattr(command_jobs, name), size).result()
+    rounds, started = [], time.perf_counter()
     while len(rounds) < ROUNDS and time.perf_counter() - started < ENOUGH_SECONDS:
         row = {}
         if job.stock:

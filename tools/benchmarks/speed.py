@@ -18,8 +18,8 @@ from pathlib import Path
 
 # job: {case: timed rounds}
 CASES = {
-    "train": {"c4": 3, "fpn": 3, "small": 10},
-    "predict": {"image small": 10, "folder small": 3, "image 2048x1024": 4, "folder 2048x1024": 2},
+    "train": {"c4": 3, "fpn": 3, "small": 40},
+    "predict": {"image small": 30, "folder small": 3, "image 2048x1024": 4, "folder 2048x1024": 2},
     "load": {"2048x1024": 5},
     "score": {"500 images": 3, "5000 images": 1},
 }
@@ -66,10 +66,14 @@ class Side:
         self.process.join()
 
 
-def measure(root: Path, job: str, case: str) -> list[dict]:
-    precisions = {"default": "auto", "float32": "float32"} if job in ("train", "predict") else {"default": "auto"}
-    sides = {"stock": Side(job, "stock", root, case, "float32")}
-    sides |= {name: Side(job, "mmda", root, case, precision) for name, precision in precisions.items()}
+def measure(root: Path, job: str, case: str, compiled: bool) -> list[dict]:
+    settings: dict[str, dict] = {"default": {}}
+    if job in ("train", "predict"):
+        settings["float32"] = {"precision": "float32"}
+    if job == "train" and compiled:
+        settings["compiled"] = {"compile": True}
+    sides = {"stock": Side(job, "stock", root, case, {})}
+    sides |= {name: Side(job, "mmda", root, case, options) for name, options in settings.items()}
     warmup = {name: side.ask("time") for name, side in sides.items()}
     rounds = [{name: side.ask("time") for name, side in sides.items()} for _ in range(CASES[job][case])]
     seconds = {name: statistics.median(each[name] for each in rounds) for name in sides}
@@ -78,7 +82,8 @@ def measure(root: Path, job: str, case: str) -> list[dict]:
         {
             "job": job,
             "case": case,
-            "precision": name,
+            "precision": settings[name].get("precision", "default"),
+            "compiled": name == "compiled",
             "stock_seconds": seconds["stock"],
             "mmda_seconds": seconds[name],
             "floor_seconds": sides[name].ask("floor") if job == "train" else None,
@@ -87,7 +92,7 @@ def measure(root: Path, job: str, case: str) -> list[dict]:
             "stock_warmup_seconds": warmup["stock"],
             "mmda_warmup_seconds": warmup[name],
         }
-        for name in precisions
+        for name in settings
     ]
     for side in sides.values():
         side.close()
@@ -101,7 +106,8 @@ def table(rows: list[dict]) -> str:
     lines.append("|---" * 9 + "|")
     for row in rows:
         stock, ours, floor = row["stock_seconds"], row["mmda_seconds"], row["floor_seconds"]
-        cells = [row["job"], row["case"], row["precision"], f"{stock:.3f}", f"{ours:.3f}", f"{stock / ours:.1f}x"]
+        precision = row["precision"] + (", compiled" if row["compiled"] else "")
+        cells = [row["job"], row["case"], precision, f"{stock:.3f}", f"{ours:.3f}", f"{stock / ours:.1f}x"]
         cells.append(f"{ours / floor:.2f}x" if floor else "")
         cells.append(f"{row['stock_peak_memory_mb']:.0f} / {row['mmda_peak_memory_mb']:.0f}")
         cells.append(f"{row['stock_warmup_seconds']:.2f} / {row['mmda_warmup_seconds']:.2f}")
@@ -113,6 +119,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--jobs", nargs="+", choices=CASES, default=list(CASES))
     parser.add_argument("--cases", nargs="+", help="only the cases whose names contain one of these")
+    parser.add_argument("--compiled", action="store_true", help="also time the training step with compile=True")
     parser.add_argument("--json", action="store_true", help="print the rows as JSON")
     args = parser.parse_args()
     import speed_jobs
@@ -120,12 +127,13 @@ def main() -> None:
     rows = []
     with tempfile.TemporaryDirectory() as root:
         os.environ["MMDA_CACHE_DIR"] = root
+        os.environ["TORCHINDUCTOR_CACHE_DIR"] = os.path.join(root, "compiled")  # so that the first call compiles
         speed_jobs.write_inputs(Path(root))
         for job in args.jobs:
             for case in CASES[job]:
                 if not args.cases or any(part in case for part in args.cases):
                     print(f"Timing {job}, {case}", file=sys.stderr)
-                    rows += measure(Path(root), job, case)
+                    rows += measure(Path(root), job, case, args.compiled)
     print(json.dumps(rows, indent=2) if args.json else table(rows))
 
 

@@ -47,14 +47,13 @@ def write_inputs(root: Path) -> None:
                 Image.fromarray(noisy.clip(0, 255).astype(np.uint8)).save(path, codec, compress_level=1, quality=90)
 
 
-def _config(root: Path, preset: str, precision: str) -> Config:
+def _config(root: Path, preset: str, options: dict) -> Config:
     init_default_scope("mmdet")
     data = {
         "source": {"train": {"labels": "source.json", "images": "source"}},
         "target": {"train": {"images": "target"}},
     }
-    options = {"work_dir": tempfile.mkdtemp(dir=root), "precision": precision}
-    cfg = apis.load_config(preset_config(preset, "se-center"), options)
+    cfg = apis.load_config(preset_config(preset, "se-center"), {"work_dir": tempfile.mkdtemp(dir=root), **options})
     cfg.data = data | {"root": str(root / ("small" if preset == "small" else "large"))}
     cfg.model.roi_head.bbox_head.num_classes = len(CLASSES)
     return cfg
@@ -91,9 +90,9 @@ def _stock_dataset(cfg: Config, domain: str) -> object:
     return DATASETS.build({"type": "CocoDataset", **files, "metainfo": {"classes": CLASSES}, "pipeline": pipeline})
 
 
-def train(side: str, root: Path, case: str, precision: str) -> Call:
+def train(side: str, root: Path, case: str, options: dict) -> Call:
     """Forward, backward and update, on a loaded batch of one source and one target image."""
-    cfg = _config(root, case, precision)
+    cfg = _config(root, case, options)
     if side == "mmda":
         runner = prepare(cfg, read_domains(cfg.data, with_target=True))[0]
         runner.model.train()
@@ -108,25 +107,25 @@ def train(side: str, root: Path, case: str, precision: str) -> Call:
     return lambda: optim.update_params(model(pseudo_collate(items)))
 
 
-def predict(side: str, root: Path, case: str, precision: str) -> Call:
+def predict(side: str, root: Path, case: str, options: dict) -> Call:
     """Files to boxes with a loaded model: `small` on 848x256 JPEGs, `fpn` on 2048x1024 PNGs."""
     amount, size = case.split()
-    cfg = _config(root, "small" if size == "small" else "fpn", precision)
+    cfg = _config(root, "small" if size == "small" else "fpn", options)
     files = sorted(map(str, Path(cfg.data.root, "target").iterdir()))[: FOLDER[Path(cfg.data.root).name]]
     state = starting_state(cfg)
     if side == "mmda":
         path = Path(cfg.work_dir, "model.pth")
         torch.save(model_content(cfg.model, CLASSES, state), path)
-        detector = apis.Detector(path, precision=precision)
+        detector = apis.Detector(path, precision=cfg.precision)
         return lambda: detector(files[0]) if amount == "image" else list(detector.over_files(files))
     model = stock_detector(cfg.model, state).to(default_device()).eval()
     model.cfg = Config({"test_dataloader": {"dataset": {"pipeline": stock_pipeline(_scale(cfg), training=False)}}})
     return lambda: inference_detector(model, files[0] if amount == "image" else files)
 
 
-def load(side: str, root: Path, case: str, precision: str) -> Call:
+def load(side: str, root: Path, case: str, options: dict) -> Call:
     """One pass over 48 PNGs of 2048x1024, in batches of two. The first call is the first pass."""
-    cfg = _config(root, "c4", precision)
+    cfg = _config(root, "c4", options)
     if side == "mmda":
         os.environ["MMDA_CACHE_DIR"] = cfg.work_dir  # empty, so that the first pass decodes
         cfg.train_cfg.max_iters = IMAGES["source"]
@@ -138,7 +137,7 @@ def load(side: str, root: Path, case: str, precision: str) -> Call:
     return lambda: sum(1 for _ in loader)
 
 
-def score(side: str, root: Path, case: str, precision: str) -> Call:
+def score(side: str, root: Path, case: str, options: dict) -> Call:
     """A label file and detections in memory, to AP: 8 classes, 15 objects and 100 detections an image."""
     rng, count, classes = np.random.default_rng(0), int(case.split()[0]), list("abcdefgh")
     truth = np.concatenate([rng.uniform(0, 800, (count, 15, 2)), rng.uniform(10, 200, (count, 15, 2))], 2)
