@@ -67,13 +67,16 @@ def compile_step(
         return (compiled if not automatic or shape_of(batches) in shapes else eager)(batches)
 
     model.forward = forward
-    # A part of the user's that does not compile must not stop a run that never asked for it.
-    limits = {"cache_size_limit": PHASES * len(shapes) if automatic else GRAPHS, "suppress_errors": automatic}
-    return partial(_compiler_settings, limits, repeatable=device.type == "cpu")
+    settings = {
+        "cache_size_limit": PHASES * len(shapes) if automatic else GRAPHS,
+        "suppress_errors": automatic,  # a user's part that does not compile must not stop a run that never asked
+        "optimize_ddp": False,  # it would cut the graph at each of DDP's buckets
+    }
+    return partial(_compiler_settings, settings, repeatable=device.type == "cpu")
 
 
 @contextmanager
-def _compiler_settings(limits: dict[str, Any], repeatable: bool) -> Iterator[None]:
+def _compiler_settings(settings: dict[str, Any], repeatable: bool) -> Iterator[None]:
     """Unless `repeatable`, the FPN's gradient compiles to atomic adds, whose order changes from run to run."""
     switch = repeatable and not torch.are_deterministic_algorithms_enabled()
     memory: Any = torch.utils.deterministic
@@ -82,7 +85,7 @@ def _compiler_settings(limits: dict[str, Any], repeatable: bool) -> Iterator[Non
         torch.use_deterministic_algorithms(True, warn_only=True)
         memory.fill_uninitialized_memory = False
     try:
-        with torch._dynamo.config.patch(limits):
+        with torch._dynamo.config.patch(settings):
             yield
     finally:
         if switch:
