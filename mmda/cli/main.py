@@ -8,7 +8,6 @@ It imports nothing heavy until `run`, so that `--help` is instant.
 """
 
 import argparse
-import atexit
 import gc
 import io
 import json
@@ -17,7 +16,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 
-from mmda import __version__
+from mmda import __version__, apis
 from mmda.cli import adapt, check, export, predict, report, score, test, train
 from mmda.errors import MmdaError, Stopped
 
@@ -26,11 +25,11 @@ COMMANDS = [adapt, check, predict, score, export, report, train, test]
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = _parser().parse_args(argv)
-    atexit.register(gc.freeze)  # or Python spends a second taking torch's modules apart
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a class name that the terminal cannot show
     try:
         with _stdout_to_stderr():
+            _load(args.command)
             result = args.module.run(args)
         if os.environ.get("RANK", "0") == "0" or "WORLD_SIZE" not in os.environ:
             print(json.dumps(result, indent=2) if args.json else args.module.describe(result), flush=True)
@@ -44,6 +43,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"mmda {args.command}: interrupted", file=sys.stderr)
         return 130
     return 0 if result.get("ok", True) else 1
+
+
+def _load(command: str) -> None:
+    """Import what the command needs, and exempt that from garbage collection, which would take a second at exit."""
+    getattr(apis, "evaluate" if command == "test" else command)
+    gc.freeze()  # not later: a file that a user's hook leaves open must still be collected, and so flushed
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -23,13 +23,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    return apis.train(args.config, _options(args))
-
-
-def _options(args: argparse.Namespace) -> dict[str, Any]:
     options = run_options.config_options(args)
     if args.resume:
         options["resume"] = args.resume == "auto" or args.resume
     if args.auto_scale_lr:
         options["auto_scale_lr.enable"] = True
-    return options
+    return apis.train(args.config, options)

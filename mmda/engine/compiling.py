@@ -5,9 +5,11 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache, partial
 from itertools import islice
+from types import MethodType
 from typing import Any
 
 import torch
+import torch._functorch.config
 from torch import Tensor, nn
 
 from mmda.datasets.batch import ImageBatch
@@ -17,6 +19,8 @@ REPAYS = 10_000  # batches of one shape; docs/speed.md has the cost and the gain
 SAMPLED = 100  # batches that show which shapes are frequent
 GRAPHS = 64  # for compile=True; later shapes run uncompiled
 PHASES = 2  # burn-in and the rest
+# So that `suppress_errors` covers the backward graph too. Older versions of torch lack the setting.
+_BACKWARD_AT_ONCE = {key: True for key in ["force_non_lazy_backward_lowering"] if hasattr(torch._functorch.config, key)}
 
 
 def choose_compiling(setting: Any, batches: int, device: torch.device) -> Any:
@@ -55,18 +59,20 @@ def compile_step(
 ) -> Callable[[], AbstractContextManager]:
     """Replace the model's `forward`. Returns the context for its forward and backward passes."""
     automatic = setting == "auto"
+    # Checked again, as a run may resume on another machine.
     shapes = frequent_shapes(loader) if automatic and device.type == "cpu" and compiler_works() else set()
     if not setting or (automatic and not shapes):
         return nullcontext
     # A CUDA graph's replay overwrites the gradients of the batch before (pytorch/pytorch#169545).
     mode = "reduce-overhead" if device.type == "cuda" and batches_a_step == 1 else None
-    eager, compiled = model.forward, torch.compile(model.forward, dynamic=False, mode=mode)
+    eager = type(model).forward
+    compiled = torch.compile(eager, dynamic=False, mode=mode)
     torch._dynamo.reset_code(eager.__code__)  # an earlier phase's graphs would count against the limit
 
-    def forward(batches: Mapping[str, ImageBatch]) -> dict[str, Tensor]:
-        return (compiled if not automatic or shape_of(batches) in shapes else eager)(batches)
+    def forward(own: nn.Module, batches: Mapping[str, ImageBatch]) -> dict[str, Tensor]:
+        return (compiled if not automatic or shape_of(batches) in shapes else eager)(own, batches)
 
-    model.forward = forward
+    model.forward = MethodType(forward, model)  # a deep copy binds it to the copy
     settings = {
         "cache_size_limit": PHASES * len(shapes) if automatic else GRAPHS,
         "suppress_errors": automatic,  # a user's part that does not compile must not stop a run that never asked
@@ -85,7 +91,7 @@ def _compiler_settings(settings: dict[str, Any], repeatable: bool) -> Iterator[N
         torch.use_deterministic_algorithms(True, warn_only=True)
         memory.fill_uninitialized_memory = False
     try:
-        with torch._dynamo.config.patch(settings):
+        with torch._dynamo.config.patch(settings), torch._functorch.config.patch(_BACKWARD_AT_ONCE):
             yield
     finally:
         if switch:

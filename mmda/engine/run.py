@@ -2,6 +2,7 @@
 
 import copy
 import os
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -36,8 +37,9 @@ def train(cfg: Config) -> dict[str, Any]:
             sets.verify_images()
         path = Path(resume) if isinstance(resume, str) else newest
         runner, baseline = prepare(cfg, sets, read_checkpoint(path) if path else None)
-        runner.train()
-        results = finish(runner, baseline, clock)
+        with closing(runner.visualizer):
+            runner.train()
+            results = finish(runner, baseline, clock)
         barrier()
         return results
 
@@ -90,7 +92,8 @@ def _run_phase(cfg: Config, sets: DomainSets) -> Path:
             checkpoint = read_checkpoint(newest) if newest else None
             resolve(cfg, sets, checkpoint and checkpoint["training"]["identity"])
             runner = _build_runner(cfg, sets, identity_of(cfg, sets), checkpoint)
-            runner.train()
+            with closing(runner.visualizer):
+                runner.train()
             save_model(runner)
             barrier()
     if is_main_process():

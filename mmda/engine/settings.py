@@ -79,6 +79,8 @@ def settings_digest(identity: dict[str, Any]) -> str:
     """The same for runs that differ only in their seed, and in the files that follow from it."""
     shared = {key: value for key, value in identity.items() if key not in ("seed", "target labels")}
     shared["baseline"] = identity["baseline"]["start_from"]
+    if identity["compile"] == "auto":  # whether a machine has a compiler is no setting
+        shared["compile"] = False
     return hashlib.sha256(json.dumps(shared, sort_keys=True).encode()).hexdigest()[:12]
 
 

@@ -1,11 +1,14 @@
+import copy
 import json
 import shutil
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
 import torch
 from support import random_batch
 from tiny_run import tiny_config
+from torch._dynamo.backends.common import aot_autograd
 
 from mmda.engine import compiling
 from mmda.engine.compiling import REPAYS, choose_compiling, compile_step, frequent_shapes, shape_of
@@ -22,7 +25,7 @@ def compiler(monkeypatch):
 
     def compile(forward, *, dynamic, mode):
         record.modes.append(mode)
-        return lambda batches: record.shapes.append(shape_of(batches)) or forward(batches)
+        return lambda own, batches: record.shapes.append(shape_of(batches)) or forward(own, batches)
 
     monkeypatch.setattr(compiling, "compiler_works", lambda: record.works)
     monkeypatch.setattr(torch, "compile", compile)
@@ -84,6 +87,33 @@ def test_accumulated_gradients_never_meet_cuda_graphs(compiler):
     for batches_a_step in (1, 2):
         compile_step(Echo(), True, None, GPU, batches_a_step)
     assert compiler.modes == ["reduce-overhead", None]
+
+
+class Scale(torch.nn.Linear):
+    def forward(self, batches):
+        return (batches["source"].images.float().mean() * self.weight).square().sum()
+
+
+def test_a_copy_of_a_compiled_model_uses_its_own_weights(compiler):
+    model, loader = Scale(1, 1), mixed_loader(1)
+    compile_step(model, True, loader, CPU, 1)
+    other = copy.deepcopy(model)
+    torch.nn.init.zeros_(other.weight)
+    assert other(loader.dataset[0]) == 0 < model(loader.dataset[0])
+
+
+def test_auto_outlives_a_backward_pass_that_does_not_compile(monkeypatch):
+    def refuse(graph, inputs):
+        raise RuntimeError("unsupported")
+
+    backend = aot_autograd(fw_compiler=lambda graph, inputs: graph, bw_compiler=refuse)
+    monkeypatch.setattr(compiling, "compiler_works", lambda: True)
+    monkeypatch.setattr(torch, "compile", partial(torch.compile, backend=backend))
+    model, loader = Scale(1, 1), mixed_loader(2 * REPAYS)
+    with compile_step(model, "auto", loader, CPU, 1)():
+        model(loader.dataset[0]).backward()
+    mean = loader.dataset[0]["source"].images.float().mean()
+    torch.testing.assert_close(model.weight.grad, 2 * mean**2 * model.weight.detach())
 
 
 def run_and_resume(scenes, folder, between=lambda: None):

@@ -61,3 +61,34 @@ def test_two_ranks_agree_when_one_has_no_boxes(method, scenes, tmp_path):
     first, second = (torch.load(tmp_path / f"rank{rank}.pth", weights_only=True) for rank in range(2))
     torch.testing.assert_close(first, second, rtol=0, atol=0)
     assert all(value.any(1).all() for key, value in first.items() if key.endswith("centers"))
+
+
+UNCLOSED = """
+from mmdet.registry import HOOKS, VISBACKENDS
+from mmengine.hooks import Hook
+from mmengine.visualization import LocalVisBackend
+
+
+@HOOKS.register_module()
+class OpenFileHook(Hook):
+    def before_train(self, runner):
+        self.file = open("steps.txt", "w")
+
+    def after_train_iter(self, runner, batch_idx, **_):
+        self.file.write(str(batch_idx))
+
+
+@VISBACKENDS.register_module()
+class BufferingBackend(LocalVisBackend):
+    def close(self):
+        open("closed", "w").close()
+"""
+
+
+def test_what_a_users_hook_or_back_end_buffers_is_written(scenes, tmp_path):
+    (tmp_path / "unclosed.py").write_text(UNCLOSED)
+    cfg = tiny_config("source", scenes, "run", custom_hooks=[{"type": "OpenFileHook"}])
+    cfg.custom_imports.imports += ["unclosed"]
+    cfg.visualizer.vis_backends = [{"type": "BufferingBackend"}]
+    run(REPO / "tools/train.py", write_config(cfg, tmp_path / "own.py"), cwd=tmp_path, PYTHONPATH=str(tmp_path))
+    assert (tmp_path / "steps.txt").read_text() == "012" and (tmp_path / "closed").exists()

@@ -149,7 +149,7 @@ def test_matrix_nms_equals_greedy_nms(seed):
 
 
 @pytest.mark.parametrize("seed", range(8))
-@pytest.mark.parametrize("wanted", [1, 20, 150, 2000])
+@pytest.mark.parametrize("wanted", [0, 1, 20, 150, 2000])
 def test_nms_that_stops_early_equals_torchvisions(seed, wanted):
     torch.manual_seed(seed)
     threshold = (0.1, 0.7)[seed % 2]  # few survivors, so several rounds, or many

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Time each command and Python call from start to end, at one size and at ten times that size.
 
-Every run is a new process with empty caches. Where stock MMDetection has the same job, the sides take turns.
+Every run is a new process with mmda's cache empty. Where stock MMDetection has the same job, the sides take turns.
 """
 
 import argparse
@@ -67,7 +67,9 @@ def measure(name: str, size: int) -> dict:
         row["mmda_seconds"], row["mmda_peak_memory_mb"] = run(*job.command)
         run("-c", CALL, json.dumps([job.call, job.keywords or {}]))
         rounds.append(row | {"call_seconds": float(Path("seconds").read_text())})
-    return {"job": name, "size": size} | {key: statistics.median(row[key] for row in rounds) for key in rounds[0]}
+    return {"job": name, "size": size, "rounds": len(rounds)} | {
+        key: statistics.median(row[key] for row in rounds) for key in rounds[0]
+    }
 
 
 def table(rows: list[dict]) -> str:

@@ -19,7 +19,10 @@ def configure(root: str) -> None:
     from mmda.presets import preset_config
 
     ours = load_config(preset_config("small", "source"), {"model.roi_head.bbox_head.num_classes": len(CLASSES)})
-    torch.save({"state_dict": starting_state(ours)}, Path(root, "start.pth"))
+    torch.save(
+        {"state_dict": starting_state(ours), "meta": {"dataset_meta": {"classes": list(CLASSES)}}},
+        Path(root, "start.pth"),
+    )
     model = stock_config(ours.model)
     model.backbone.init_cfg = None
     model.roi_head.bbox_roi_extractor.roi_layer.sampling_ratio = 0
@@ -32,14 +35,12 @@ def configure(root: str) -> None:
         return {"batch_size": 1, "num_workers": 2, "persistent_workers": True, "sampler": sampler, "dataset": dataset}
 
     optimizer = {key: value for key, value in ours.optim_wrapper.optimizer.items() if key != "fused"}
-    warmup = {"type": "LinearLR", "start_factor": ours.param_scheduler.warmup_start, "by_epoch": False, "end": 10}
     stock = {
         "default_scope": "mmdet",
         "model": model,
         "train_dataloader": loader({"type": "InfiniteSampler"}, training=True),
         "test_dataloader": loader({"type": "DefaultSampler", "shuffle": False}, training=False),
         "optim_wrapper": {"optimizer": optimizer, "paramwise_cfg": ours.optim_wrapper.paramwise_cfg},
-        "param_scheduler": warmup,
         "default_hooks": {"checkpoint": {"type": "CheckpointHook", "by_epoch": False, "interval": 200}},
         "log_processor": {"by_epoch": False},
         "env_cfg": ours.env_cfg,
@@ -65,12 +66,17 @@ def _files(loader: str, images: str) -> dict:
 
 
 def train(config: str, weights: str, source: str, scored: str, steps: str, out: str) -> None:
-    loop = {"type": "IterBasedTrainLoop", "max_iters": int(steps), "val_interval": int(steps)}
-    _runner(config, weights, scored, out, train_cfg=loop, **_files("train", source)).train()
+    length = int(steps)
+    loop = {"type": "IterBasedTrainLoop", "max_iters": length, "val_interval": length}
+    schedule = [  # the preset's
+        {"type": "LinearLR", "start_factor": 0.05, "end": length // 20 + 1, "by_epoch": False},
+        {"type": "MultiStepLR", "milestones": [length * 4 // 5], "by_epoch": False},
+    ]
+    _runner(config, weights, scored, out, train_cfg=loop, param_scheduler=schedule, **_files("train", source)).train()
 
 
 def test(config: str, weights: str, scored: str, out: str) -> None:
-    _runner(config, weights, scored, out, train_dataloader=None, optim_wrapper=None, param_scheduler=None).test()
+    _runner(config, weights, scored, out, train_dataloader=None, optim_wrapper=None).test()
 
 
 def predict(config: str, weights: str, images: str, out: str) -> None:

@@ -33,9 +33,12 @@ def select_boxes(boxes: Tensor, scores: Tensor, cfg: dict) -> ScoredBoxes:
     """
     if cfg["nms"].get("type", "nms") != "nms" or cfg["nms"].get("class_agnostic"):
         raise InputError(f"The batched heads need plain NMS, not {cfg['nms']}.")
-    kept = _suppress(boxes, scores, cfg["nms"]["iou_threshold"], cfg["max_per_img"])
+    if cfg["max_per_img"] < 0:
+        raise InputError(f"max_per_img must be 0 or more, not {cfg['max_per_img']}.")
+    wanted = min(cfg["max_per_img"], scores.shape[1] * scores.shape[2])
+    kept = _suppress(boxes, scores, cfg["nms"]["iou_threshold"], wanted)
     scores, group_size = torch.where(kept, scores, EMPTY).flatten(1), scores.shape[2]
-    scores, indices = scores.topk(min(cfg["max_per_img"], scores.shape[1]))
+    scores, indices = scores.topk(wanted)
     chosen = torch.where(scores[..., None] >= 0, take(boxes.flatten(1, 2), indices), 0)
     return ScoredBoxes(chosen, scores, indices // group_size)
 
@@ -64,7 +67,7 @@ def best_survivors(boxes: Tensor, scores: Tensor, threshold: float, wanted: int)
     """
     kept = scores.new_zeros(scores.shape, dtype=torch.bool)
     for own_boxes, own_scores, own_kept in zip(boxes, scores, kept, strict=True):
-        filled, depth = own_scores[own_scores >= 0], math.ceil(1.5 * wanted)
+        filled, depth = own_scores[own_scores >= 0], int(1.5 * wanted) + 1
         while True:
             lowest = filled.topk(depth, sorted=False).values.min() if depth < len(filled) else 0.0
             leading = own_scores >= lowest
