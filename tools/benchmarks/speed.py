@@ -18,11 +18,13 @@ from pathlib import Path
 
 # job: {case: timed rounds}
 CASES = {
-    "train": {"c4": 3, "fpn": 3, "small": 40},
+    "train": {"c4": 3, "fpn": 3, "small": 12},
     "predict": {"image small": 30, "folder small": 3, "image 2048x1024": 4, "folder 2048x1024": 2},
     "load": {"2048x1024": 5},
     "score": {"500 images": 3, "5000 images": 1},
 }
+# Calls in one turn, for every side. A short step just after another process's turn starts cold, as none in a run does.
+IN_A_ROW = {"small": 7}
 
 
 def serve(pipe: Connection, job: str, *arguments: object) -> None:
@@ -61,6 +63,9 @@ class Side:
         self.pipe.send(request)
         return self.pipe.recv()
 
+    def turn(self, request: str, case: str) -> float:
+        return statistics.median(self.ask(request) for _ in range(IN_A_ROW.get(case, 1)))
+
     def close(self) -> None:
         self.pipe.send(None)
         self.process.join()
@@ -75,7 +80,7 @@ def measure(root: Path, job: str, case: str, compiled: bool) -> list[dict]:
     sides = {"stock": Side(job, "stock", root, case, {})}
     sides |= {name: Side(job, "mmda", root, case, options) for name, options in settings.items()}
     warmup = {name: side.ask("time") for name, side in sides.items()}
-    rounds = [{name: side.ask("time") for name, side in sides.items()} for _ in range(CASES[job][case])]
+    rounds = [{name: side.turn("time", case) for name, side in sides.items()} for _ in range(CASES[job][case])]
     seconds = {name: statistics.median(each[name] for each in rounds) for name in sides}
     memory = {name: side.ask("memory") for name, side in sides.items()}
     rows = [
@@ -86,7 +91,7 @@ def measure(root: Path, job: str, case: str, compiled: bool) -> list[dict]:
             "compiled": name == "compiled",
             "stock_seconds": seconds["stock"],
             "mmda_seconds": seconds[name],
-            "floor_seconds": sides[name].ask("floor") if job == "train" else None,
+            "floor_seconds": sides[name].turn("floor", case) if job == "train" else None,
             "stock_peak_memory_mb": memory["stock"],
             "mmda_peak_memory_mb": memory[name],
             "stock_warmup_seconds": warmup["stock"],
