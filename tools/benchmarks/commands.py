@@ -18,6 +18,8 @@ from pathlib import Path
 
 import command_jobs
 
+from mmda.report.ablation import as_markdown
+
 SIZES = {
     "train": (20, 200),
     "start": (1000, 10_000),
@@ -72,15 +74,17 @@ def measure(name: str, size: int) -> dict:
     }
 
 
-def table(rows: list[dict]) -> str:
-    lines = ["| Job | Size | Stock s | Command s | Ratio | Python call s | Peak MB, stock / mmda |", "|---" * 7 + "|"]
-    for row in rows:
-        stock, ours, memory = row.get("stock_seconds"), row["mmda_seconds"], f"{row['mmda_peak_memory_mb']:.0f}"
-        cells = [row["job"], f"{row['size']:,}", f"{stock:.1f}" if stock else "", f"{ours:.1f}"]
-        cells += [f"{stock / ours:.1f}x" if stock else "", f"{row['call_seconds']:.1f}"]
-        cells.append(f"{row['stock_peak_memory_mb']:.0f} / {memory}" if stock else memory)
-        lines.append(f"| {' | '.join(cells)} |")
-    return "\n".join(lines)
+def cells(row: dict) -> dict:
+    stock, ours, memory = row.get("stock_seconds"), row["mmda_seconds"], f"{row['mmda_peak_memory_mb']:.0f}"
+    return {
+        "Job": row["job"],
+        "Size": f"{row['size']:,}",
+        "Stock s": stock and f"{stock:.1f}",
+        "Command s": f"{ours:.1f}",
+        "Ratio": stock and f"{stock / ours:.1f}x",
+        "Python call s": f"{row['call_seconds']:.1f}",
+        "Peak MB, stock / mmda": f"{row['stock_peak_memory_mb']:.0f} / {memory}" if stock else memory,
+    }
 
 
 def main() -> None:
@@ -99,7 +103,7 @@ def main() -> None:
             for size in SIZES[name]:
                 print(f"Timing {name}, {size}", file=sys.stderr)
                 rows.append(measure(name, size))
-    print(json.dumps(rows, indent=2) if args.json else table(rows))
+    print(json.dumps(rows, indent=2) if args.json else as_markdown([cells(row) for row in rows]))
 
 
 if __name__ == "__main__":

@@ -16,6 +16,8 @@ import time
 from multiprocessing.connection import Connection
 from pathlib import Path
 
+from mmda.report.ablation import as_markdown
+
 # job: {case: timed rounds}
 CASES = {
     "train": {"c4": 3, "fpn": 3, "small": 12},
@@ -104,20 +106,19 @@ def measure(root: Path, job: str, case: str, compiled: bool) -> list[dict]:
     return rows
 
 
-def table(rows: list[dict]) -> str:
-    lines = [
-        "| Job | Case | Precision | Stock s | mmda s | Ratio | Over floor | Peak MB, stock / mmda | First call s |"
-    ]
-    lines.append("|---" * 9 + "|")
-    for row in rows:
-        stock, ours, floor = row["stock_seconds"], row["mmda_seconds"], row["floor_seconds"]
-        precision = row["precision"] + (", compiled" if row["compiled"] else "")
-        cells = [row["job"], row["case"], precision, f"{stock:.3f}", f"{ours:.3f}", f"{stock / ours:.1f}x"]
-        cells.append(f"{ours / floor:.2f}x" if floor else "")
-        cells.append(f"{row['stock_peak_memory_mb']:.0f} / {row['mmda_peak_memory_mb']:.0f}")
-        cells.append(f"{row['stock_warmup_seconds']:.2f} / {row['mmda_warmup_seconds']:.2f}")
-        lines.append(f"| {' | '.join(cells)} |")
-    return "\n".join(lines)
+def cells(row: dict) -> dict:
+    stock, ours, floor = row["stock_seconds"], row["mmda_seconds"], row["floor_seconds"]
+    return {
+        "Job": row["job"],
+        "Case": row["case"],
+        "Precision": row["precision"] + (", compiled" if row["compiled"] else ""),
+        "Stock s": f"{stock:.3f}",
+        "mmda s": f"{ours:.3f}",
+        "Ratio": f"{stock / ours:.1f}x",
+        "Over floor": floor and f"{ours / floor:.2f}x",
+        "Peak MB, stock / mmda": f"{row['stock_peak_memory_mb']:.0f} / {row['mmda_peak_memory_mb']:.0f}",
+        "First call s": f"{row['stock_warmup_seconds']:.2f} / {row['mmda_warmup_seconds']:.2f}",
+    }
 
 
 def main() -> None:
@@ -139,7 +140,7 @@ def main() -> None:
                 if not args.cases or any(part in case for part in args.cases):
                     print(f"Timing {job}, {case}", file=sys.stderr)
                     rows += measure(Path(root), job, case, args.compiled)
-    print(json.dumps(rows, indent=2) if args.json else table(rows))
+    print(json.dumps(rows, indent=2) if args.json else as_markdown([cells(row) for row in rows]))
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import json
 import sys
 from pathlib import Path
+from typing import Any
 
 
 def configure(root: str) -> None:
@@ -48,7 +49,7 @@ def configure(root: str) -> None:
     Config(stock).dump(Path(root, "stock.py"))
 
 
-def _runner(config: str, weights: str, scored: str, out: str, **settings: object):
+def _runner(config: str, weights: str, scored: str, out: str, **settings: object) -> Any:
     import mmda.compat  # noqa: F401
 
     from mmengine.config import Config

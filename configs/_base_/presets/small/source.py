@@ -2,4 +2,4 @@ _base_ = ["../../models/faster_rcnn_r18_fpn.py", "../../schedules/adamw_short.py
 
 train_dataloader = dict(sampler=dict(target=0))
 default_hooks = dict(checkpoint=dict(interval=200))
-compile = "auto"  # the larger presets gain nothing from it on a CPU
+compile = "auto"  # the larger presets gain next to nothing from it on a CPU
