@@ -2,4 +2,6 @@
 
 import mmda.datasets
 import mmda.engine
-import mmda.models  # noqa: F401
+import mmda.labellers
+import mmda.models
+import mmda.pipeline  # noqa: F401

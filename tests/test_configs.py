@@ -5,7 +5,7 @@ from tiny_run import UNTRAINED, scene_data
 
 from mmda.apis.training import load_config
 from mmda.datasets.domains import read_domains
-from mmda.engine.run import prepare
+from mmda.pipeline.driver import prepare
 from mmda.presets import CONFIG_DIR
 
 CONFIGS = sorted(path for path in CONFIG_DIR.glob("*/*.py") if path.parent.name != "_base_")

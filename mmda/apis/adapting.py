@@ -8,10 +8,10 @@ from typing import Any
 from mmda.apis.checking import check
 from mmda.apis.training import StrPath, load_config
 from mmda.engine import run
-from mmda.engine.launch import train_in_processes
-from mmda.engine.stock_config import stored_architecture
+from mmda.pipeline.launch import train_in_processes
+from mmda.models.weights.mmdet_files import stored_architecture
 from mmda.errors import InputError
-from mmda.models.weights import HUB, read_weights
+from mmda.models.weights.files import HUB, read_weights
 from mmda.presets import DEFAULT_METHOD, DEFAULT_PRESET, preset_config
 
 ImageSet = StrPath | Mapping[str, Any]

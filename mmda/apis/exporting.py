@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 from typing import Any
 
-from mmda.engine.model_file import read_model
+from mmda.runs.stored_detector import read_model
 from mmda.errors import InputError
-from mmda.evaluation.onnx_graph import onnx_model
+from mmda.inference.onnx_graph import onnx_model
 from mmda.formats.files import StrPath, write_atomically
 
 

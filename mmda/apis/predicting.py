@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from mmda.engine.model_file import read_model
+from mmda.runs.model_file import read_model
 from mmda.errors import InputError
-from mmda.evaluation.predictor import Predictor
+from mmda.inference.predictor import Predictor
 from mmda.formats import Detections, ImageRecord, load_image, read_images, write_predictions
 from mmda.formats.files import StrPath
 from mmda.report.detections import draw_detections

@@ -9,7 +9,9 @@ from mmda.errors import InputError
 from mmda.formats.files import StrPath, write_atomically
 from mmda.report import ablation
 from mmda.report.page import render_report
-from mmda.report.runs import REPORT, read_run
+from mmda.runs.finished import read_run
+from mmda.runs.names import REPORT
+from mmda.runs.ownership import refuse_foreign
 
 
 def report(runs: StrPath | Sequence[StrPath], out: StrPath | None = None) -> dict[str, Any]:
@@ -34,6 +36,7 @@ def report(runs: StrPath | Sequence[StrPath], out: StrPath | None = None) -> dic
             page.with_name(f"{page.stem}_table.md"): ablation.as_markdown(rows),
             page.with_name(f"{page.stem}_table.csv"): ablation.as_csv(rows),
         }
+    refuse_foreign(texts)
     page.parent.mkdir(parents=True, exist_ok=True)
     for path, text in texts.items():
         write_atomically(path, text.encode(errors="backslashreplace"))

@@ -11,8 +11,8 @@ from mmda.compat.distributed import process_group
 from mmengine.config import Config
 
 from mmda.engine import run
-from mmda.engine.config_check import blaming_the_config
-from mmda.engine.evaluate import evaluate_checkpoint
+from mmda.settings.check import blaming_the_config
+from mmda.pipeline.evaluate import evaluate_checkpoint
 from mmda.errors import InputError
 
 StrPath = str | os.PathLike[str]

@@ -1,8 +1,10 @@
 """Repairs to the upstream packages. Import this before MMDetection."""
 
+from mmda.compat.module_loaders import provide_find_loader
 from mmda.compat.opencv import require_opencv
 
 require_opencv()
+provide_find_loader()
 
 from mmda.compat.config_names import accept_mmda_configs  # noqa: E402
 from mmda.compat.mmcv_ops import provide_mmcv_ops  # noqa: E402

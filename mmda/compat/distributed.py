@@ -3,6 +3,7 @@
 import atexit
 import ctypes
 import os
+import re
 import signal
 import sys
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from mmengine.dist import init_dist, is_distributed
 from mmda.errors import InputError, TrainingError
 
 _PR_SET_PDEATHSIG = 1
+_LOST = re.compile(r"connection (closed|reset)|broken pipe|remote process exited", re.IGNORECASE)
 
 
 @contextmanager
@@ -24,10 +26,12 @@ def process_group(launcher: str) -> Iterator[None]:
     try:
         yield
     except RuntimeError as error:
-        lost = isinstance(error, torch.distributed.DistError) or "gloo" in str(error)
-        if not (lost and is_distributed()):
+        cause = str(error).strip()
+        between_ranks = isinstance(error, torch.distributed.DistError) or "gloo" in cause
+        if isinstance(error, TrainingError) or not (between_ranks and is_distributed()):
             raise
-        raise TrainingError("Another rank has stopped. The last checkpoint is whole: go on with --resume.") from error
+        what = "Another rank has stopped" if _LOST.search(cause) else "The ranks could not work together"
+        raise TrainingError(f"{what}. The last checkpoint is whole: go on with --resume. The cause: {cause}") from error
 
 
 def _join(launcher: str) -> None:

@@ -13,7 +13,7 @@ from torch import Tensor
 
 
 class _Extension(ModuleType):
-    """The calls that Faster R-CNN makes, under mmcv's signatures."""
+    """The calls that Faster R-CNN and the one-stage heads make, under mmcv's signatures."""
 
     @staticmethod
     def nms(boxes: Tensor, scores: Tensor, iou_threshold: float, offset: int) -> Tensor:
@@ -36,10 +36,28 @@ class _Extension(ModuleType):
         geometry = (op["spatial_scale"], op["aligned_height"], op["aligned_width"], *out.shape)
         out.copy_(torch.ops.torchvision._roi_align_backward(grad, rois, *geometry, op["sampling_ratio"], op["aligned"]))
 
+    @staticmethod
+    def sigmoid_focal_loss_forward(logits: Tensor, labels: Tensor, weight: Tensor, out: Tensor, **op: float) -> None:
+        out.copy_(_focal_loss(logits, labels, weight, **op))
+
+    @staticmethod
+    def sigmoid_focal_loss_backward(logits: Tensor, labels: Tensor, weight: Tensor, out: Tensor, **op: float) -> None:
+        with torch.enable_grad():
+            logits = logits.detach().requires_grad_()
+            out.copy_(torch.autograd.grad(_focal_loss(logits, labels, weight, **op).sum(), logits)[0])
+
     def __getattr__(self, name: str) -> Callable[..., NoReturn]:
         if name.startswith("__"):
             raise AttributeError(name)
         return lambda *args, **kwargs: _refuse(name)
+
+
+def _focal_loss(logits: Tensor, labels: Tensor, weight: Tensor, gamma: float, alpha: float) -> Tensor:
+    """MMDetection's `FocalLoss` calls this op on a GPU only. A label past the last class is background."""
+    if weight.numel():
+        _refuse("sigmoid_focal_loss with class weights")
+    wanted = labels[:, None] == torch.arange(logits.shape[1], device=logits.device)
+    return torchvision.ops.sigmoid_focal_loss(logits, wanted.to(logits.dtype), alpha, gamma)
 
 
 def _refuse(op: str) -> NoReturn:

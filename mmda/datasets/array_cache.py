@@ -13,6 +13,7 @@ from typing import Generic, Protocol, TypeVar
 import numpy as np
 
 from mmda.cache_dir import cache_dir
+from mmda.formats.images import file_of
 
 GIB = 1 << 30
 KEEP_FREE = 5 * GIB  # checkpoints need the disk more than the cache does
@@ -60,7 +61,7 @@ class ArrayCache(ABC, Generic[Item]):
         return array
 
     def _entry(self, record: Item) -> str:
-        stat = os.stat(record.path)
+        stat = os.stat(file_of(record.path))
         file = (os.path.abspath(record.path), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
         key = ascii((file, self.shape(record), self.recipe))
         return os.path.join(self.folder, hashlib.sha256(key.encode()).hexdigest()[:32] + ".array")

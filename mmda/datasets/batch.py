@@ -1,23 +1,13 @@
-"""Padded batches.
-
-Shapes, here and in the models:
-    B  images in a batch          G  boxes an image, padding included
-    H, W  padded image size       R  RoIs an image, padding included
-    P  positions, over all levels  A  anchors, over all levels
-    C  channels                   K  classes
-Boxes are float32 (x1, y1, x2, y2) in pixels of the resized image.
-"""
+"""Single images, and padding them into a batch."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
 
-PADDING = -1  # the label of an empty slot
-IGNORED = -2  # the label of a region that is neither object nor background
+from mmda.structures import PADDING, Boxes, ImageBatch
+
 SMALLEST_BOX_BUCKET = 8
 
 
@@ -26,24 +16,6 @@ class Sample:
     image: np.ndarray  # (h, w, 3) uint8 RGB
     boxes: np.ndarray | None = None  # (n, 4); None for an unlabelled image
     labels: np.ndarray | None = None  # (n,)
-
-
-class Boxes(NamedTuple):
-    boxes: Tensor  # (B, G, 4)
-    labels: Tensor  # (B, G): a class, PADDING or IGNORED
-
-
-class ImageBatch(NamedTuple):
-    images: Tensor  # (B, H, W, 3) uint8 RGB
-    sizes: Tensor  # (B, 2): each image's height and width without padding
-    truth: Boxes | None = None
-
-    def to(self, device: torch.device) -> "ImageBatch":
-        def move(tensor: Tensor) -> Tensor:
-            return tensor.to(device, non_blocking=True)
-
-        truth = None if self.truth is None else Boxes(*map(move, self.truth))
-        return ImageBatch(move(self.images), move(self.sizes), truth)
 
 
 def collate(samples: Sequence[Sample], size_bucket: int) -> ImageBatch:

@@ -23,7 +23,7 @@ def load_record(record: ImageRecord) -> np.ndarray:
 class ImageCache(ArrayCache[ImageRecord]):
     def __init__(self, records: Sequence[ImageRecord], resize: Resize, max_gb: float) -> None:
         self.resize = resize
-        super().__init__(records, max_gb, kind="images", dtype=np.uint8, recipe="bilinear")
+        super().__init__(records, max_gb, kind="images", dtype=np.uint8, recipe=f"{resize.style}, full contrast")
 
     def shape(self, record: ImageRecord) -> tuple[int, ...]:
         return (*self.resize.size(record.width, record.height)[::-1], 3)

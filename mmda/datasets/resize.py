@@ -4,23 +4,50 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+import torch
+import torch.nn.functional as F
+
+from mmda.errors import InputError
 
 
 @dataclass(frozen=True)
 class Resize:
-    """Fit an image into `long_side` by `short_side`, in either orientation, keeping its shape."""
+    """Fit an image into `long_side` by `short_side`, in either orientation, keeping its shape.
+
+    Without `keep_ratio` it is stretched to a width of `long_side` and a height of `short_side`.
+    `style` names the library whose rounding and filter to follow, so that a model gives the same boxes there.
+    """
 
     long_side: int
     short_side: int
     enlarge: bool = True
+    keep_ratio: bool = True
+    style: str = "mmdet"
+
+    def __post_init__(self) -> None:
+        if self.style not in ("mmdet", "transformers") or min(self.long_side, self.short_side) < 1:
+            raise InputError("resize needs sides of 1 or more, and the style mmdet or transformers.")
 
     def size(self, width: int, height: int) -> tuple[int, int]:
-        factor = min(self.long_side / max(width, height), self.short_side / min(width, height))
-        if not self.enlarge:
-            factor = min(factor, 1.0)
-        return max(int(width * factor + 0.5), 1), max(int(height * factor + 0.5), 1)
+        if not self.keep_ratio:
+            return self.long_side, self.short_side
+        long, short = max(width, height), min(width, height)
+        factor = min(self.long_side / long, self.short_side / short)
+        if factor > 1 and not self.enlarge:
+            return width, height
+        if self.style == "mmdet":
+            long, short = int(long * factor + 0.5), int(short * factor + 0.5)
+        else:
+            exact = min(self.short_side, self.long_side * short / long)
+            long, short = long if round(exact) == short else int(exact * long / short), round(exact)
+        return (max(long, 1), max(short, 1)) if width > height else (max(short, 1), max(long, 1))
 
     def __call__(self, image: np.ndarray) -> np.ndarray:
         height, width = image.shape[:2]
         size = self.size(width, height)
-        return image if size == (width, height) else cv2.resize(image, size, interpolation=cv2.INTER_LINEAR)
+        if size == (width, height):
+            return image
+        if self.style == "mmdet":
+            return cv2.resize(image, size, interpolation=cv2.INTER_LINEAR)
+        planes = torch.from_numpy(image.copy()).permute(2, 0, 1)[None]
+        return F.interpolate(planes, size[::-1], mode="bilinear", antialias=True)[0].permute(1, 2, 0).contiguous().numpy()

@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 from mmdet.registry import TRANSFORMS
 
-from mmda.datasets.batch import IGNORED, Sample
+from mmda.datasets.batch import Sample
+from mmda.structures import IGNORED
 
 
 @TRANSFORMS.register_module()

@@ -1,11 +1,11 @@
-"""Training: the runner, its loop, hooks and optimisers, and the files that a run writes."""
+"""MMEngine extensions: the runner, its loop, hooks and optimisers."""
 
 import mmda.compat  # noqa: F401
 
-from mmda.engine.checkpoints import AtomicCheckpointHook
+from mmda.engine.hooks.checkpoint import AtomicCheckpointHook
+from mmda.engine.hooks.progress import ProgressHook
 from mmda.engine.loop import StepLoop
 from mmda.engine.optim import TwoOptimizerConstructor, TwoOptimizerWrapper
-from mmda.engine.progress import ProgressHook
 from mmda.engine.schedule import RunFractionLR
 
 __all__ = [

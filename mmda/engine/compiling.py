@@ -12,7 +12,7 @@ import torch
 import torch._functorch.config
 from torch import Tensor, nn
 
-from mmda.datasets.batch import ImageBatch
+from mmda.structures import ImageBatch
 from mmda.errors import InputError
 
 REPAYS = 10_000  # batches of one shape; docs/speed.md has the cost and the gain
@@ -44,7 +44,7 @@ def compiler_works() -> bool:
 
 
 def shape_of(batches: Mapping[str, ImageBatch]) -> tuple:
-    return tuple((batch.images.shape, batch.truth and batch.truth.labels.shape) for batch in batches.values())
+    return tuple((batch.images.shape, batch.targets and batch.targets.labels.shape) for batch in batches.values())
 
 
 def frequent_shapes(loader: Any) -> set[tuple]:

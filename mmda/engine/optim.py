@@ -1,5 +1,6 @@
 """The paper's two optimisers, behind one backward pass, one scaler and one counter."""
 
+import inspect
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -62,6 +63,8 @@ class TwoOptimizerWrapper(OptimWrapper):
                 parameters = [p for group in optimizer.param_groups for p in group["params"]]
                 self.clip_func(parameters, **self.clip_grad_kwargs, foreach=True)
             with _contiguous_weights(optimizer):
+                if self.scaler.is_enabled():
+                    _start_momentum(optimizer)
                 self.scaler.step(optimizer, **kwargs)
         self.scaler.update()
 
@@ -79,6 +82,14 @@ class TwoOptimizerWrapper(OptimWrapper):
         for optimizer, state in zip(self.optimizers, state_dict["optimizers"], strict=True):
             optimizer.load_state_dict(state)
         self.scaler.load_state_dict(state_dict["scaler"])
+
+
+def _start_momentum(optimizer: Optimizer) -> None:
+    """Fused SGD makes its buffers empty, and fills them in its first step. The scaler may skip that step."""
+    for group in optimizer.param_groups if isinstance(optimizer, torch.optim.SGD) else ():
+        for parameter in group["params"] if group["momentum"] else ():
+            if parameter.grad is not None and optimizer.state[parameter].get("momentum_buffer") is None:
+                optimizer.state[parameter]["momentum_buffer"] = torch.zeros_like(parameter.grad)
 
 
 @contextmanager
@@ -109,8 +120,16 @@ class TwoOptimizerConstructor(DefaultOptimWrapperConstructor):
         detector = set(model.parameters()) - classifiers
         cfg["optimizer"] = self._build(model, detector, self.optimizer_cfg)
         if classifiers:
-            cfg["domain_optimizer"] = self._build(model, classifiers, {**self.optimizer_cfg, **overrides})
+            cfg["domain_optimizer"] = self._build(model, classifiers, self._inherited(overrides) | overrides)
         return OPTIM_WRAPPERS.build(cfg)
+
+    def _inherited(self, overrides: dict) -> dict:
+        """The detector's settings that the classifiers' type of optimiser takes too."""
+        kind = overrides.get("type", self.optimizer_cfg["type"])
+        if kind == self.optimizer_cfg["type"]:
+            return dict(self.optimizer_cfg)
+        accepted = inspect.signature(OPTIMIZERS.get(kind) or Optimizer).parameters
+        return {key: value for key, value in self.optimizer_cfg.items() if key in accepted}
 
     def _build(self, model: nn.Module, own: set[nn.Parameter], cfg: dict) -> Optimizer:
         self.base_lr, self.base_wd = cfg["lr"], cfg.get("weight_decay")
@@ -120,5 +139,6 @@ class TwoOptimizerConstructor(DefaultOptimWrapperConstructor):
         for settings in singles:
             (parameter,) = settings.pop("params")
             if parameter in own and parameter.requires_grad:
+                own.remove(parameter)  # a weight that layers share comes up again
                 merged[tuple(sorted(settings.items()))].append(parameter)
         return OPTIMIZERS.build({**cfg, "params": [dict(key, params=group) for key, group in merged.items()]})

@@ -1,6 +1,9 @@
-"""MMEngine's runner, with our data, checkpoints and results."""
+"""MMEngine's runner, with our data, checkpoints and scoring."""
 
 import logging
+import os
+import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -16,34 +19,49 @@ from torch.utils.data import DataLoader
 
 from mmda.datasets.domains import DomainSets
 from mmda.datasets.sampler import DomainBatchSampler
+from mmda.engine import state
 from mmda.engine.compiling import compile_step
-from mmda.engine.config_text import config_text
-from mmda.engine.files import save_tensors
-from mmda.engine.model_file import build_detector, model_content
-from mmda.engine.results import versions
-from mmda.engine.settings import batches_of
-from mmda.engine.starting_weights import load_starting_weights
 from mmda.engine.stopping import outlive_stop_signals
-from mmda.evaluation.predictor import Predictor
-from mmda.evaluation.scores import score_sets
-from mmda.models.allocator import keep_freed_memory
+from mmda.engine.validation import run_scoring
+from mmda.inference.predictor import Predictor
+from mmda.models.detectors.base import Detector
 from mmda.models.precision import default_device
+from mmda.runs.checkpoints import checkpoint_path
+from mmda.runs.model_file import build_detector, stored_spec
+from mmda.runs.names import MODEL
+from mmda.runs.saving import save_tensors
+from mmda.settings.text import config_text
 
 GPU_WORKERS = 4
 
 
 class AdaptationRunner(Runner):
-    """Built by `from_cfg` from a resolved config; `mmda.engine.run.train` is the way in."""
+    """One training, or one test, of a resolved config. `mmda.pipeline.driver.train` is the way in."""
 
     optim_wrapper: Any
     param_schedulers: Any
     sets: DomainSets
     identity: dict[str, Any]  # what must not change on resume
     history: list[dict[str, float]]
+    scores: dict[str, Any]  # of the finished model
+    trained_at: float  # the processor time before it was scored
+
+    @classmethod
+    def of(cls, cfg: Config, sets: DomainSets) -> "AdaptationRunner":
+        # Loggers and back ends are singletons by name, and two runs can start in one second.
+        cfg.experiment_name = cfg.visualizer.name = f"mmda_{os.urandom(4).hex()}"
+        runner: Any = cls.from_cfg(cfg)
+        runner.sets, runner.history, runner.scores = sets, [], {}
+        runner.visualizer.dataset_meta = {"classes": sets.classes}
+        return runner
 
     @property
-    def detector(self) -> Any:
+    def adapter(self) -> Any:
         return self.model.module if self.distributed else self.model
+
+    @property
+    def iter(self) -> int:
+        return getattr(self._train_loop, "iter", 0)
 
     def build_logger(self, log_level: Any = "INFO", log_file: Any = None, **kwargs: Any) -> MMLogger:
         logger = super().build_logger(log_level, log_file, **kwargs)
@@ -52,7 +70,7 @@ class AdaptationRunner(Runner):
         return logger
 
     def _log_env(self, env_cfg: dict) -> None:
-        self.logger.info(f"Versions: {versions()}\nConfig:\n{config_text(self.cfg)}")
+        self.logger.info(f"Config:\n{config_text(self.cfg)}")
 
     def dump_config(self) -> None:
         """The run writes its own, in which users' text stays text."""
@@ -62,22 +80,24 @@ class AdaptationRunner(Runner):
             if hook is not None:
                 self.register_hook(hook)
 
-    def wrap_model(self, model_wrapper_cfg: Any, model: nn.Module) -> nn.Module:
+    def wrap_model(self, model_wrapper_cfg: Any, model: Any) -> nn.Module:
         device = default_device()
-        model.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        # SyncBN cannot run on a CPU, and would hang ranks whose batches take unequal numbers of passes.
+        model = revert_sync_batchnorm(model).to(device, memory_format=torch.channels_last)
         if not self.distributed:
-            return revert_sync_batchnorm(model)
+            return model
         return MMDistributedDataParallel(
             module=model,
             device_ids=[device.index] if device.type == "cuda" else None,
             broadcast_buffers=False,
-            find_unused_parameters=self.cfg.get("find_unused_parameters", False),
+            find_unused_parameters=self.cfg.get("find_unused_parameters", model.detector.skips_parameters),
         )
 
     def build_pair_loader(self, cfg: dict) -> DataLoader:
-        preprocessor, on_gpu = self.detector.data_preprocessor, default_device().type == "cuda"
+        preprocessor, on_gpu = self.adapter.detector.data_preprocessor, default_device().type == "cuda"
         geometry = {"resize": preprocessor.resize, "size_bucket": preprocessor.pad_size_divisor}
-        dataset = DATASETS.build({**geometry, **cfg["dataset"]}, default_args={"sets": self.sets.train})
+        streams = {"sets": self.sets.train, "pseudo": self.sets.pseudo}
+        dataset = DATASETS.build({**geometry, **cfg["dataset"]}, default_args=streams)
         sampler = build_sampler(self.cfg, self.sets, rank=self.rank, world_size=self.world_size)
         workers = cfg.get("num_workers")
         if workers is None:  # on a CPU, workers would only take cores from the step
@@ -92,97 +112,81 @@ class AdaptationRunner(Runner):
             collate_fn=_unchanged,
         )
 
+    def start(
+        self, identity: dict[str, Any], checkpoint: dict[str, Any] | None, load: Callable[[Detector], None] | None
+    ) -> None:
+        """Get ready for the step after the checkpoint's, or for the first. `load` gives the starting weights."""
+        self.identity, self._resume = identity, checkpoint is not None
+        loop = self.train_loop
+        optim = self.optim_wrapper = self.build_optim_wrapper(self.optim_wrapper)
+        if self.auto_scale_lr and self.auto_scale_lr.get("enable"):
+            images = sum(loop.dataloader.sampler.counts.values()) * optim.batches_a_step
+            for group in optim.param_groups:
+                group["lr"] *= images * self.world_size / self.auto_scale_lr["base_batch_size"]
+        self.param_schedulers = self.build_param_scheduler(self.param_schedulers or [])
+        self.call_hook("before_run")
+        if checkpoint is None:
+            self.adapter.init_weights(pretrained=load is None)
+            if load is not None:
+                load(self.adapter.detector)
+            for tensor in self.adapter.state_dict().values():
+                broadcast(tensor)
+        else:
+            state.restore(self, checkpoint)
+        loop.step_context = compile_step(
+            self.adapter, self.cfg.get("compile"), loop.dataloader, optim.device, optim.batches_a_step
+        )
+        optim.initialize_count_status(self.model, loop.iter, loop.max_iters)
+
     def train(self) -> nn.Module:
         self.train_loop.run()
         self.call_hook("after_run")
         return self.model
 
-    def start(self, sets: DomainSets, identity: dict[str, Any], checkpoint: dict[str, Any] | None) -> None:
-        """Get ready for the first step, or for the one after the checkpoint's."""
-        keep_freed_memory()
-        self.sets, self.identity, self.history = sets, identity, []
-        loop = self.train_loop
-        self.optim_wrapper = self.build_optim_wrapper(self.optim_wrapper)
-        if self.auto_scale_lr and self.auto_scale_lr.get("enable"):
-            images = sum(loop.dataloader.sampler.counts.values()) * self.optim_wrapper.batches_a_step
-            for group in self.optim_wrapper.param_groups:
-                group["lr"] *= images * self.world_size / self.auto_scale_lr["base_batch_size"]
-        self.param_schedulers = self.build_param_scheduler(self.param_schedulers or [])
+    def conclude(self) -> None:
+        """The model is written first: a later failure must not cost it."""
+        content = state.model_file(self)
+        if self.rank == 0:
+            save_tensors(content, Path(self.work_dir, MODEL))
+        self.trained_at = time.process_time()
+        self.scores = self.val()
+
+    def val(self) -> dict[str, Any]:
+        return run_scoring(self, "val") if self.sets.scored else {}
+
+    def test(self) -> dict[str, Any]:
         self.call_hook("before_run")
-        if checkpoint is None:
-            self._initialise()
-        else:
-            self._restore(checkpoint)
-        optim = self.optim_wrapper
-        loop.step_context = compile_step(
-            self.detector, self.cfg.get("compile"), loop.dataloader, optim.device, optim.batches_a_step
-        )
-        self.optim_wrapper.initialize_count_status(self.model, loop.iter, loop.max_iters)
-
-    def _initialise(self) -> None:
-        self.detector.init_weights(pretrained=not self.cfg.get("load_from"))
-        if self.cfg.get("load_from"):
-            load_starting_weights(self.detector, self.cfg.load_from, self.sets.classes)
-        for tensor in self.detector.state_dict().values():
-            broadcast(tensor)
-
-    def _restore(self, checkpoint: dict[str, Any]) -> None:
-        training = checkpoint["training"]
-        self.detector.load_state_dict(checkpoint["state_dict"] | training["state_dict"])
-        self.optim_wrapper.load_state_dict(training["optimizer"])
-        for scheduler, state in zip(self.param_schedulers, training["schedulers"], strict=True):
-            scheduler.load_state_dict(state)
-        self.train_loop.iter, self.train_loop.seconds = training["step"], training["seconds"]
-        self.history = training["history"]
-
-    def model_content(self) -> dict[str, Any]:
-        return model_content(self.cfg.model, self.sets.classes, self.detector.detector_state())
+        self.call_hook("after_load_checkpoint", checkpoint={"meta": {}, "state_dict": self.adapter.state_dict()})
+        scores = run_scoring(self, "test")
+        self.call_hook("after_run")
+        return scores
 
     def save_step(self, step: int) -> None:
-        """Write a model file that also has, under `training`, the rest of the run's state."""
         self.train_loop.means(reset=False)
-        state = self.detector.state_dict()
-        if not all(tensor.isfinite().all() for tensor in state.values()):
+        if not all(tensor.isfinite().all() for tensor in self.adapter.state_dict().values()):
             raise self.train_loop.diverged("Non-finite weights")
-        if self.rank != 0:
-            return
-        finished = self.detector.detector_state()
-        training = {
-            "step": step,
-            "seconds": self.train_loop.seconds,
-            "identity": self.identity,
-            "state_dict": {
-                key: value
-                for key, value in state.items()
-                if key not in finished or value.data_ptr() != finished[key].data_ptr()
-            },
-            "optimizer": self.optim_wrapper.state_dict(),
-            "schedulers": [scheduler.state_dict() for scheduler in self.param_schedulers],
-            "history": self.history,
-        }
-        save_tensors(self.model_content() | {"training": training}, Path(self.work_dir, f"iter_{step}.pth"))
+        if self.rank == 0:
+            save_tensors(state.checkpoint_of(self, step), checkpoint_path(Path(self.work_dir), step))
 
     def log_scalars(self, scalars: dict[str, float], step: int) -> None:
-        self.logger.info(f"Step {step}/{self.max_iters}  " + "  ".join(f"{k} {v:.4g}" for k, v in scalars.items()))
+        self.logger.info(f"Step {step}  " + "  ".join(f"{name} {value:.4g}" for name, value in scalars.items()))
         self.visualizer.add_scalars(scalars, step=step)
 
     def predictor(self) -> Predictor:
-        """The finished model, if the run ended now."""
-        detector = build_detector(self.cfg.model)
-        detector.load_state_dict(self.detector.detector_state())
-        return Predictor(detector, self.optim_wrapper.precision)
+        """A copy of the finished detector, as its weights are now."""
+        detector = build_detector(stored_spec(self.cfg.model))
+        detector.load_state_dict(self.adapter.detector_state())
+        return Predictor(detector, self.cfg.precision)
 
-    def log_scores(self, predictor: Predictor) -> dict[str, Any]:
-        """Scores are reported, and never choose a checkpoint."""
-        scores = score_sets(predictor, self.sets.scored)
-        figures = {f"{domain}/{key}": each[key] for domain, each in scores.items() for key in ("AP", "AP50")}
-        self.log_scalars({name: value for name, value in figures.items() if value is not None}, self.iter)
-        return scores
+
+def batches_of(cfg: Config) -> int:
+    """How many batches each rank trains on."""
+    return cfg.train_cfg.max_iters * cfg.optim_wrapper.get("accumulative_counts", 1)
 
 
 def build_sampler(cfg: Config, sets: DomainSets, *, rank: int, world_size: int) -> DomainBatchSampler:
     run = {
-        "sizes": {domain: len(images.images) for domain, images in sets.train.items()},
+        "sizes": {stream: len(images.images) for stream, images in sets.train.items()},
         "stop": batches_of(cfg),
         "seed": cfg.randomness.seed,
     }

@@ -5,13 +5,16 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import count
 from types import FrameType
-from typing import Any
 
 import torch
 import torch.distributed as dist
 
+from mmda.models.precision import default_device
+
 SIGNALS = (signal.SIGINT, signal.SIGTERM)
+GPU_INTERVAL = 10  # steps between two questions to the other ranks, as each waits for the device
 WORKER_GRACE = 120  # seconds, after which a worker that nobody has ended dies
 
 
@@ -26,14 +29,17 @@ def stop_requests() -> Iterator[Callable[[], int]]:
             print("\nSaving a checkpoint after this step, then stopping.", file=sys.stderr)
         received = received or number
 
-    # On the CPU, so that asking never waits for a GPU.
-    group: Any = dist.new_group(backend="gloo") if dist.is_initialized() else None
+    # On the ranks' own back end: a second group would have to find the other nodes by their host names.
+    device, calls = default_device(), count(1)
+    every = GPU_INTERVAL if device.type == "cuda" else 1
 
     def requested() -> int:
-        if group is None:
+        if not dist.is_initialized():
             return received
-        shared = torch.tensor(received)
-        dist.all_reduce(shared, dist.ReduceOp.MAX, group)
+        if next(calls) % every:
+            return 0
+        shared = torch.tensor(received, device=device)
+        dist.all_reduce(shared, dist.ReduceOp.MAX)
         return int(shared)
 
     in_main_thread = threading.current_thread() is threading.main_thread()

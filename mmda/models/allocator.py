@@ -1,14 +1,41 @@
-"""Keeping freed memory for the next step."""
+"""glibc hands large blocks back to the kernel, and each step then faults the same pages in again."""
 
 import ctypes
+import gc
 import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_MMAP_MAX = -1, -3, -4
+_KEEPING = {_M_MMAP_MAX: 0, _M_TRIM_THRESHOLD: -1}
+# glibc cannot be asked for its settings. These are the ones that it reaches by itself once large blocks are in use.
+_USUAL = {_M_MMAP_MAX: 65536, _M_MMAP_THRESHOLD: 32 << 20, _M_TRIM_THRESHOLD: 64 << 20}
+_LIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 
-def keep_freed_memory() -> None:
-    """glibc hands large blocks back to the kernel, and each step then faults the same pages in again."""
-    if platform.libc_ver()[0] == "glibc":
-        libc = ctypes.CDLL(None)
-        libc.mallopt(_M_MMAP_MAX, 0)
-        libc.mallopt(_M_TRIM_THRESHOLD, -1)
+@contextmanager
+def keeping_freed_memory() -> Iterator[None]:
+    """For a whole job. A program that only holds a model keeps its own settings."""
+    _set(_KEEPING)
+    try:
+        yield
+    finally:
+        _set(_USUAL)
+        _trim()
+
+
+def release_memory() -> None:
+    """Give back what a finished phase held. A runner and its loop refer to each other, so only a collection frees them."""
+    gc.collect()
+    _trim()
+
+
+def _set(settings: dict[int, int]) -> None:
+    if _LIBC is not None:
+        for setting in settings.items():
+            _LIBC.mallopt(*setting)
+
+
+def _trim() -> None:
+    if _LIBC is not None:
+        _LIBC.malloc_trim(0)

@@ -33,6 +33,6 @@ def autocast(precision: str, device: torch.device) -> AbstractContextManager:
     return torch.autocast(device.type, DTYPES[precision], cache_enabled=False)
 
 
-def full_precision(like: torch.Tensor) -> AbstractContextManager:
+def full_precision(like: torch.Tensor | None) -> AbstractContextManager:
     """Suspend autocast on the device of `like`."""
-    return nullcontext() if like.is_meta else torch.autocast(like.device.type, enabled=False)
+    return nullcontext() if like is None or like.is_meta else torch.autocast(like.device.type, enabled=False)

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import PurePath
 
-from mmda.report.runs import Run
+from mmda.runs.finished import Run
 
 METRICS = ("AP50", "AP")
 Cell = str | int | float | None

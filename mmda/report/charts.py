@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 POINTS = 400  # a curve, however long the run
 CURVES = {
-    "Losses": lambda name: name.startswith("loss_"),
+    "Losses": lambda name: "loss" in name and name != "loss",
     "Domain classifiers' accuracy (0.5 is chance)": lambda name: name.endswith("_accuracy"),
     "Pseudo-labels an image": lambda name: name == "pseudo_labels",
 }

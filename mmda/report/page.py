@@ -7,7 +7,7 @@ from jinja2 import Environment, PackageLoader
 
 from mmda.report import ablation, charts
 from mmda.report.drawing import class_colour
-from mmda.report.runs import Run
+from mmda.runs.finished import Run
 
 DETAILED = 4  # runs shown in full; the table has them all
 

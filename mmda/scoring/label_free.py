@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from mmda.formats import Detections
+from mmda.geometry import iou, nested
 
 Views = tuple[Detections, Detections]  # of an image, and of its mirror image turned back
 
@@ -19,18 +20,6 @@ RELIABILITY = (
 )
 
 
-def _areas(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each pair from `first` (M, 4) and `second` (N, 4): the area they share, and each one's."""
-    a, b = first[:, None], second[None]
-    shared = (np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])).clip(0).prod(-1)
-    return shared, (a[..., 2:] - a[..., :2]).prod(-1), (b[..., 2:] - b[..., :2]).prod(-1)
-
-
-def overlaps(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    shared, own, theirs = _areas(first, second)
-    return shared / (own + theirs - shared)
-
-
 def confirmed_objects(views: Views) -> float:
     """A soft count of the distinct objects that are found twice, surely and in the same place.
 
@@ -38,10 +27,9 @@ def confirmed_objects(views: Views) -> float:
     nests with a surer box counts nothing: a model whose boxes have multiplied confirms those too.
     """
     found, again = views
-    overlap = overlaps(found.boxes, again.boxes)
+    overlap = iou(found.boxes, again.boxes)
     match = (overlap >= 0.5) & (found.labels[:, None] == again.labels)
-    shared, own, theirs = _areas(found.boxes, found.boxes)
-    distinct = ~np.tril(shared > 0.5 * np.minimum(own, theirs), -1).any(1)
+    distinct = ~np.tril(nested(found.boxes, found.boxes), -1).any(1)
     return float((found.scores * distinct) @ (match * overlap * again.scores).max(1, initial=0))
 
 

@@ -7,6 +7,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from mmda.geometry import paired_coverage, paired_iou
+
 THRESHOLDS = np.linspace(0.5, 0.95, 10)
 _PAIRS_AT_ONCE = 1 << 17  # bounds memory on crowded sets, and stays in the processor's cache
 
@@ -57,13 +59,7 @@ def _overlaps(
         own = counts[chunk]
         found = np.repeat(chunk, own)
         true = by_group[np.arange(len(found)) + np.repeat(first[chunk] - (np.cumsum(own) - own), own)]
-        a, b = boxes.take(found, axis=0).T, true_boxes.take(true, axis=0).T
-        width = (np.minimum(a[2], b[2]) - np.maximum(a[0], b[0])).clip(min=0)
-        shared = width * (np.minimum(a[3], b[3]) - np.maximum(a[1], b[1])).clip(min=0)
-        union = (a[2] - a[0]) * (a[3] - a[1])
-        if not crowd:
-            union = union + (b[2] - b[0]) * (b[3] - b[1]) - shared
-        iou = np.divide(shared, union, out=np.zeros_like(shared), where=shared > 0)
+        iou = (paired_coverage if crowd else paired_iou)(boxes.take(found, axis=0), true_boxes.take(true, axis=0))
         close = iou >= THRESHOLDS[0]
         parts.append((found[close], true[close], iou[close]))
     found, true, iou = map(np.concatenate, zip(*parts, strict=True))

@@ -18,7 +18,7 @@ from tiny_run import NARROW, UNTRAINED, tiny_config
 
 from mmda import apis
 from mmda.cli.main import main
-from mmda.engine.model_file import model_content
+from mmda.runs.model_file import model_content
 from mmda.errors import InputError
 from mmda.formats import load_image
 from mmda.presets import preset_config

@@ -12,7 +12,7 @@ from torch._dynamo.backends.common import aot_autograd
 
 from mmda.engine import compiling
 from mmda.engine.compiling import REPAYS, choose_compiling, compile_step, frequent_shapes, shape_of
-from mmda.engine.run import train
+from mmda.pipeline.driver import train
 from mmda.errors import InputError
 
 CPU, GPU = torch.device("cpu"), torch.device("cuda")

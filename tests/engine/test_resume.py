@@ -13,8 +13,8 @@ from support import REPO, run
 from tiny_run import tiny_config, write_config
 
 from mmda.datasets import DomainPairDataset
-from mmda.engine.run import train
-from mmda.engine.work_dir import claim
+from mmda.pipeline.driver import train
+from mmda.runs.work_dir import claim
 from mmda.errors import InputError, Stopped, TrainingError
 
 

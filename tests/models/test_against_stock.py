@@ -10,11 +10,11 @@ from tiny_run import UNTRAINED, tiny_config
 
 from mmda.apis.training import load_config
 from mmda.datasets.batch import IGNORED, Boxes
-from mmda.evaluation.predictor import Predictor
+from mmda.inference.predictor import Predictor
 from mmda.models.layers.nms import EMPTY, select_boxes, survivors, survivors_by_matrix
-from mmda.models.layers.pyramid import Pyramid
-from mmda.models.layers.roi_align import roi_align
-from mmda.models.layers.sampling import NEGATIVE, UNUSED, BoxSampler
+from mmda.structures import Pyramid
+from mmda.models.detectors.faster_rcnn.roi_align import roi_align
+from mmda.models.detectors.faster_rcnn.sampling import NEGATIVE, UNUSED, BoxSampler
 from mmda.presets import preset_config
 
 SIZES = [(70, 120), (90, 61)]
@@ -162,7 +162,7 @@ def test_nms_that_stops_early_equals_torchvisions(seed, wanted):
         own_boxes, own_scores = boxes[image, groups, places], scores[image, groups, places]
         kept = torchvision.ops.batched_nms(own_boxes, own_scores, groups, threshold)
         assert torch.equal(found.scores[image][found.valid[image]], own_scores[kept[:wanted]])
-        chosen = torch.column_stack([found.boxes[image], found.groups[image]])[found.valid[image]]
+        chosen = torch.column_stack([found.boxes[image], found.labels[image]])[found.valid[image]]
         allowed = torch.column_stack([own_boxes, groups])[kept]
         assert set(map(tuple, chosen.tolist())) <= set(map(tuple, allowed.tolist()))
 

@@ -9,7 +9,7 @@ from mmengine.optim import build_optim_wrapper
 from support import build_model, random_batch
 from tiny_run import tiny_config
 
-from mmda.engine.config_text import plain
+from mmda.settings.text import plain
 from mmda.models.domain_heads.classifier import DomainClassifier
 
 SGD = {"type": "SGD", "lr": 0.05, "momentum": 0.9, "weight_decay": 0.01, "fused": True}

@@ -8,13 +8,13 @@ from tiny_run import random_dinov2, tiny_config
 
 from mmda.datasets import ScaleJitter, SeededFlip
 from mmda.datasets.batch import IGNORED, PADDING, Boxes, Sample
-from mmda.engine.labeller import without_parts
+from mmda.labellers.foundation import without_parts
 from mmda.formats import Detections
-from mmda.models.foundation.dinov2 import MEAN, STD, DINOv2
+from mmda.labellers.dinov2 import MEAN, STD, DINOv2
 from mmda.models.layers.nms import ScoredBoxes
-from mmda.models.layers.pyramid import flatten_levels
+from mmda.structures.pyramid import flatten_levels
 from mmda.models.self_training import augmentation
-from mmda.models.self_training.pseudo_labels import fuse
+from mmda.models.adaptation.self_training import fuse
 
 SIZES = [(64, 96), (50, 70)]
 

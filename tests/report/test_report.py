@@ -10,8 +10,8 @@ import pytest
 from tiny_run import tiny_config
 
 from mmda import apis
-from mmda.engine.health import health_warnings
-from mmda.engine.run import train
+from mmda.engine.hooks.health import health_warnings
+from mmda.pipeline.driver import train
 from mmda.errors import InputError
 from mmda.formats import Detections
 from mmda.scoring.label_free import confirmed_objects, judge, label_free_score

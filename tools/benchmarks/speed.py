@@ -35,7 +35,7 @@ def serve(pipe: Connection, job: str, *arguments: object) -> None:
     import speed_jobs
     import torch
 
-    from mmda.engine.results import peak_memory_mb
+    from mmda.pipeline.results import peak_memory_mb
 
     call = getattr(speed_jobs, job)(*arguments)
     pipe.send(None)

@@ -9,7 +9,7 @@ from mmengine.config import Config
 
 from mmda.apis.training import load_config
 from mmda.demo.scenes import write_set
-from mmda.engine.config_text import config_text
+from mmda.settings.text import config_text
 from mmda.presets import preset_config
 
 UNTRAINED = {"model.backbone.init_cfg": None, "model.backbone.zero_init_residual": False}

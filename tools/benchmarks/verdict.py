@@ -19,10 +19,10 @@ from scipy.stats import spearmanr
 
 from mmda import apis
 from mmda.datasets.domains import DomainSets, read_domains
-from mmda.engine.model_file import read_model
-from mmda.evaluation.evidence import IMAGES, look, spread_sample
-from mmda.evaluation.predictor import Predictor
-from mmda.evaluation.scores import score_sets
+from mmda.runs.model_file import read_model
+from mmda.inference.evidence import IMAGES, look, spread_sample
+from mmda.inference.predictor import Predictor
+from mmda.inference.scores import score_sets
 from mmda.formats import Detections, load_image
 from mmda.scoring.label_free import Views, claimed_objects, confirmed_objects, judge, label_free_score, overlaps
 

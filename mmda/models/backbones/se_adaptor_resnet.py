@@ -9,7 +9,7 @@ from mmdet.registry import MODELS
 from torch import Tensor, nn
 
 from mmda.errors import InputError
-from mmda.models.layers.pyramid import real_positions
+from mmda.structures.pyramid import real_positions
 from mmda.models.layers.residual import conv_norm, run_block
 
 STEM_STRIDE = 4

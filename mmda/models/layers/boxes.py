@@ -7,33 +7,9 @@ from mmdet.models.task_modules import DeltaXYWHBBoxCoder
 from torch import Tensor
 
 from mmda.errors import InputError
+from mmda.geometry import TINY
 
 MAX_LOG_SCALE = math.log(1000 / 16)  # MMDetection's bound on a decoded box's growth
-TINY = 1e-6
-
-
-def area(boxes: Tensor) -> Tensor:
-    return (boxes[..., 2] - boxes[..., 0]) * (boxes[..., 3] - boxes[..., 1])
-
-
-def intersections(rows: Tensor, columns: Tensor) -> Tensor:
-    """Boxes (..., M, 4) and (..., N, 4) to shared areas (..., M, N)."""
-    a = rows[..., None, :].unbind(-1)
-    b = columns.transpose(-1, -2).contiguous()[..., None, :].unbind(-3)
-    width = torch.minimum(a[2], b[2]).sub_(torch.maximum(a[0], b[0])).clamp_(min=0)
-    height = torch.minimum(a[3], b[3]).sub_(torch.maximum(a[1], b[1])).clamp_(min=0)
-    return width.mul_(height)
-
-
-def iou(rows: Tensor, columns: Tensor) -> Tensor:
-    shared = intersections(rows, columns)
-    return shared.div_((area(rows)[..., None] + area(columns)[..., None, :]).sub_(shared).clamp_(min=TINY))
-
-
-def nesting(rows: Tensor, columns: Tensor) -> Tensor:
-    """The share of the smaller box of each pair that lies inside the other."""
-    smaller = torch.minimum(area(rows)[..., None], area(columns)[..., None, :])
-    return intersections(rows, columns) / smaller.clamp(min=TINY)
 
 
 def clip(boxes: Tensor, sizes: Tensor) -> Tensor:

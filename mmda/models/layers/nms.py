@@ -1,29 +1,17 @@
 """Non-maximum suppression with a fixed number of results."""
 
 import math
-from typing import NamedTuple
 
 import torch
 import torchvision
 from torch import Tensor
 
 from mmda.errors import InputError
-from mmda.models.layers.boxes import iou, take
+from mmda.geometry import iou
+from mmda.models.layers.boxes import take
+from mmda.structures import EMPTY, ScoredBoxes
 
-EMPTY = -1.0  # the score of an empty slot
 ROUNDS = 32
-
-
-class ScoredBoxes(NamedTuple):
-    """N slots an image, best first."""
-
-    boxes: Tensor  # (B, N, 4)
-    scores: Tensor  # (B, N): a probability, or EMPTY
-    groups: Tensor  # (B, N): the level or class that each came from
-
-    @property
-    def valid(self) -> Tensor:
-        return self.scores >= 0
 
 
 def select_boxes(boxes: Tensor, scores: Tensor, cfg: dict) -> ScoredBoxes:

@@ -8,7 +8,7 @@ from mmengine.model import BaseDataPreprocessor
 from torch import Tensor
 
 from mmda.datasets.resize import Resize
-from mmda.models.layers.pyramid import real_positions
+from mmda.structures.pyramid import real_positions
 
 
 @MODELS.register_module()

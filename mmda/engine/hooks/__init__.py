@@ -1,0 +1,1 @@
+"""Our hooks, and which of MMEngine's and MMDetection's cannot work."""

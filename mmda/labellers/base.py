@@ -1,0 +1,18 @@
+"""What a labelling phase needs of a labeller."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+from mmengine.registry import Registry
+
+from mmda.formats import Detections
+
+LABELLERS = Registry("labeller", scope="mmda")
+
+
+class Labeller(Protocol):
+    """Built from its settings, and from `classes`: the run's class names, which its labels index."""
+
+    def __call__(self, images: Sequence[np.ndarray]) -> list[Detections]:
+        """Images are (H, W, 3) uint8 RGB, and boxes are in their pixels."""

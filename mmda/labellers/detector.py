@@ -1,0 +1,35 @@
+"""A finished detector as the labeller."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from mmda.errors import InputError
+from mmda.formats import Detections
+from mmda.formats.classes import renamed, tidy
+from mmda.formats.problems import listed
+from mmda.inference.predictor import Predictor
+from mmda.labellers.base import LABELLERS
+from mmda.runs.stored_detector import read_model
+
+
+@LABELLERS.register_module()
+class DetectorLabeller:
+    """`model` is anything that `mmda predict` takes. Its classes are matched by name, after `aliases`."""
+
+    def __init__(
+        self, *, classes: Sequence[str], model: str, aliases: Mapping[str, str] | None = None, precision: str = "auto"
+    ) -> None:
+        detector, own = read_model(model)
+        names = [renamed(tidy(name), aliases or {}) for name in own]
+        if not set(names) & set(classes):
+            raise InputError(f"The labeller {model} has none of the classes {listed(classes)}. Give it aliases.")
+        self.labels = np.array([classes.index(name) if name in classes else -1 for name in names])
+        self.predictor = Predictor(detector, precision)
+
+    def __call__(self, images: Sequence[np.ndarray]) -> list[Detections]:
+        return [self._known(self.predictor(image)) for image in images]
+
+    def _known(self, found: Detections) -> Detections:
+        labels = self.labels[found.labels]
+        return Detections(found.boxes[labels >= 0], found.scores[labels >= 0], labels[labels >= 0])

@@ -1,0 +1,48 @@
+"""Detection heads on a frozen foundation model, as in DINO Teacher (Lavoie et al., 2025)."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from mmda.datasets.batch import Sample
+from mmda.formats import Detections
+from mmda.geometry import nested
+from mmda.inference.predictor import Predictor
+from mmda.labellers import token_pyramid  # noqa: F401  (registers the heads' parts)
+from mmda.labellers.base import LABELLERS
+from mmda.labellers.token_dataset import Tokenizer, token_batch
+from mmda.runs.stored_detector import read_model
+
+NESTED = 0.7
+
+
+@LABELLERS.register_module()
+class FoundationLabeller:
+    """`heads` is a model file that was trained on a `TokenDataset` of the same `foundation`."""
+
+    def __init__(
+        self, *, classes: Sequence[str], heads: str, foundation: Mapping[str, Any], min_score: float, precision: str
+    ) -> None:
+        detector, _ = read_model(heads, min_score)
+        self.predictor = Predictor(detector, precision)
+        self.tokenizer = Tokenizer(detector.data_preprocessor.resize, foundation, precision)
+
+    def __call__(self, images: Sequence[np.ndarray]) -> list[Detections]:
+        return [self._label(image) for image in images]
+
+    def _label(self, image: np.ndarray) -> Detections:
+        batch = token_batch([Sample(self.tokenizer(image, self.tokenizer.zooms[0]))])
+        return without_parts(self.predictor.detect(batch, image.shape[:2]))
+
+
+def without_parts(found: Detections) -> Detections:
+    """Drop each box that mostly lies in, or mostly covers, a surer one of its class.
+
+    Coarse tokens yield such boxes on parts and groups of objects, and NMS lets them through.
+    """
+    kept = np.ones(len(found.scores), bool)
+    rivals = nested(found.boxes, found.boxes, NESTED) & (found.labels[:, None] == found.labels)
+    for number in range(len(kept)):
+        kept[number] = not (kept & rivals[number])[:number].any()
+    return Detections(found.boxes[kept], found.scores[kept], found.labels[kept])

@@ -1,0 +1,98 @@
+"""A foundation model's tokens in place of pixels. Its weights never change, so each image runs once."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+import torch
+from mmdet.registry import DATASETS
+
+from mmda.datasets.array_cache import ArrayCache
+from mmda.datasets.batch import Sample, collate
+from mmda.structures import ImageBatch
+from mmda.datasets.domain_pair import DomainPairDataset
+from mmda.datasets.image_cache import load_record
+from mmda.datasets.resize import Resize
+from mmda.formats import ImageRecord
+from mmda.labellers.dinov2 import PATCH, DINOv2
+from mmda.labellers.token_pyramid import TokenPreprocessor
+from mmda.models.precision import DTYPES, choose_precision, default_device
+from mmda.models.weights.files import read_weights
+
+STRIDE = TokenPreprocessor.pad_size_divisor
+_REMEDY = (
+    "give its path by --foundation-weights (labeller.foundation.weights in a config). --method aldi needs no such file"
+)
+
+
+class View(NamedTuple):
+    """An image at `zoom` times the size at which the student sees it."""
+
+    record: ImageRecord
+    zoom: float
+
+    @property
+    def path(self) -> str:
+        return self.record.path
+
+
+def foundation_model(foundation: Mapping[str, Any], precision: str) -> DINOv2:
+    state, device = read_weights(foundation["weights"], _REMEDY)["state_dict"], default_device()
+    return DINOv2(state, foundation["depths"], device, DTYPES[choose_precision(precision, device)])
+
+
+class Tokenizer:
+    """An image's tokens (h, w, C), at one of the foundation's `zooms` times the size that `resize` gives."""
+
+    def __init__(self, resize: Resize, foundation: Mapping[str, Any], precision: str) -> None:
+        self.model, self.resize, self.zooms = foundation_model(foundation, precision), resize, foundation["zooms"]
+
+    def shape(self, width: int, height: int, zoom: float) -> tuple[int, ...]:
+        sides = self.resize.size(width, height)[::-1]
+        return (*(max(round(side * zoom / PATCH), 1) for side in sides), self.model.channels)
+
+    def __call__(self, image: np.ndarray, zoom: float) -> np.ndarray:
+        height, width = (tokens * PATCH for tokens in self.shape(image.shape[1], image.shape[0], zoom)[:2])
+        rule = cv2.INTER_AREA if width < image.shape[1] else cv2.INTER_CUBIC
+        return self.model(torch.from_numpy(cv2.resize(image, (width, height), interpolation=rule))).half().cpu().numpy()
+
+
+class TokenCache(ArrayCache[View]):
+    def __init__(self, records: Sequence[ImageRecord], tokenizer: Tokenizer, max_gb: float) -> None:
+        self.tokenizer, model = tokenizer, tokenizer.model
+        digest = hashlib.sha256(ascii((model.taps, model.dtype, model.device.type)).encode())
+        for _, tensor in sorted(model.state.items()):
+            digest.update(tensor.float().cpu().numpy().tobytes())
+        views = [View(record, zoom) for zoom in tokenizer.zooms for record in records]
+        super().__init__(views, max_gb, kind="tokens", dtype=np.float16, recipe=digest.hexdigest())
+
+    def shape(self, view: View) -> tuple[int, ...]:
+        return self.tokenizer.shape(view.record.width, view.record.height, view.zoom)
+
+    def compute(self, view: View) -> np.ndarray:
+        return self.tokenizer(load_record(view.record), view.zoom)
+
+
+@DATASETS.register_module()
+class TokenDataset(DomainPairDataset):
+    """Batches whose `images` are (B, h, w, C) tokens, with sizes and boxes at STRIDE pixels a token."""
+
+    def __init__(self, *, foundation: dict, precision: str, **dataset: Any) -> None:
+        self.foundation, self.precision = foundation, precision
+        super().__init__(**dataset)
+
+    def build_cache(self, records: Sequence[ImageRecord], resize: Resize, max_gb: float) -> ArrayCache:
+        return TokenCache(records, Tokenizer(resize, self.foundation, self.precision), max_gb)
+
+    def read(self, record: ImageRecord, rng: np.random.Generator) -> np.ndarray:
+        return self.cache.read(View(record, rng.choice(self.foundation["zooms"])))
+
+    def collate(self, samples: Sequence[Sample]) -> ImageBatch:
+        return token_batch(samples)
+
+
+def token_batch(samples: Sequence[Sample]) -> ImageBatch:
+    tokens, sizes, truth, _ = collate(samples, 1)
+    return ImageBatch(tokens, sizes * STRIDE, truth and truth._replace(boxes=truth.boxes * STRIDE))

@@ -1,0 +1,1 @@
+"""The adapter, and the parts that a method is made of."""

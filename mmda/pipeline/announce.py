@@ -1,0 +1,52 @@
+"""What a run says before it trains: its device, what it trains on, and what it left out."""
+
+import os
+import sys
+
+import torch
+from mmengine.config import Config
+
+from mmda.datasets.domains import DomainSets
+from mmda.formats import LabelSet, count_boxes
+from mmda.formats.problems import listed
+from mmda.models.precision import default_device
+
+SHOWN = 3  # of a kind of file
+
+
+def announce(cfg: Config, sets: DomainSets) -> None:
+    lines = _device(cfg)
+    for stream, images in sets.train.items():
+        lines += _set(f"Training on the {stream}", images)
+    for domain, images in sets.scored.items():
+        lines += _set(f"To score on the {domain}", images)
+    if sets.shared:
+        lines.append(
+            f"{len(sets.shared)} of the {len(sets.train['target'].images)} target photos are also in the source, "
+            f"such as {sets.shared[0][0]}."
+        )
+    print("\n".join(lines), file=sys.stderr)
+
+
+def _device(cfg: Config) -> list[str]:
+    device, precision = default_device(), cfg.optim_wrapper.precision
+    if device.type == "cuda":
+        return [f"Device: GPU ({torch.cuda.get_device_name(device)}), {precision}."]
+    lines = [f"Device: CPU, {torch.get_num_threads()} threads, {precision}."]
+    if cfg.get("meant_for_gpu"):
+        cause = "torch finds none" if torch.version.cuda or torch.version.hip else "this build of torch is for CPUs"
+        lines.append(
+            f"Warning: no usable GPU ({cause}). This preset is meant for one: on a CPU a step takes seconds, "
+            f"and there are {cfg.train_cfg.max_iters}. The small preset suits a CPU."
+        )
+    return lines
+
+
+def _set(title: str, images: LabelSet) -> list[str]:
+    counts = count_boxes(images)
+    boxes = f"{sum(counts.values())} boxes of {len(counts)} classes" if images.classes else "no labels"
+    split = f", split {images.split}" if images.split else ""
+    lines = [f"{title}: {len(images.images)} images, {boxes} ({images.path}{split})."]
+    for reason, files in images.left_out.items():
+        lines.append(f"  Left out, {reason}: {len(files)} ({listed(map(os.path.basename, files), SHOWN)})")
+    return lines + [f"  Warning: {warning}" for warning in images.warnings]

@@ -1,0 +1,90 @@
+"""A whole run: claim its folder, read its data, then work through its phases."""
+
+import copy
+import os
+from pathlib import Path
+from typing import Any
+
+from mmda.compat.distributed import process_group
+
+from mmengine.config import Config
+from mmengine.dist import barrier, is_main_process
+
+from mmda.datasets.domains import DomainSets, read_domains
+from mmda.engine.hooks.refused import check_hooks
+from mmda.formats import check_aliases
+from mmda.formats.fingerprints import decoding_errors
+from mmda.models.allocator import keeping_freed_memory, release_memory
+from mmda.pipeline.announce import announce
+from mmda.pipeline.finish import Clock
+from mmda.pipeline.phases.adapt import Adapt
+from mmda.pipeline.phases.base import Run
+from mmda.pipeline.phases.train import Train
+from mmda.pipeline.plan import phase_files, plan
+from mmda.pipeline.resolve import resolve
+from mmda.runs.checkpoints import read_checkpoint
+from mmda.runs.identity import check_same_images, check_same_run, identity_of, image_digests
+from mmda.runs.migrations import upgrade_config
+from mmda.runs.names import CONFIG, EVIDENCE, IDENTITY, REPORT
+from mmda.runs.ownership import refuse_foreign
+from mmda.runs.saving import save_config, save_json
+from mmda.runs.stored_detector import read_stored
+from mmda.runs.work_dir import claim, recorded_identity
+from mmda.settings.check import blaming_the_config, check_sections
+
+
+def train(cfg: Config) -> dict[str, Any]:
+    """Train as `cfg` says, and return the contents of results.json."""
+    clock, cfg = Clock(), copy.deepcopy(cfg)
+    upgrade_config(cfg)
+    check_sections(cfg)
+    with blaming_the_config():
+        check_hooks(cfg)
+    folder, resume = Path(cfg.work_dir), cfg.pop("resume", False)
+    with (
+        process_group(cfg.get("launcher", "none")),
+        claim(folder, bool(resume), phase_files(cfg)) as newest,
+        keeping_freed_memory(),
+    ):
+        refuse_foreign(folder / name for name in (IDENTITY, EVIDENCE, REPORT))
+        sets = read_domains(cfg.data, with_target=bool(cfg.train_dataloader.sampler.target))
+        if cfg.data.get("verify_images"):  # so that a truncated one cannot stop the run hours in
+            for error in decoding_errors(list(dict.fromkeys(r.path for own in sets.all() for r in own.images))):
+                raise error
+        path = Path(resume) if isinstance(resume, str) else newest
+        checkpoint = read_checkpoint(path) if path else None
+        results = run_early_phases(cfg, sets, checkpoint).work(checkpoint, clock)
+        barrier()
+        return results
+
+
+def run_early_phases(cfg: Config, sets: DomainSets, checkpoint: dict[str, Any] | None = None) -> Adapt:
+    """Everything before the main training, which is returned."""
+    folder = Path(cfg.work_dir)
+    recorded = recorded_identity(folder, phase_files(cfg))
+    earlier = [each for each in (checkpoint and checkpoint["training"]["identity"], recorded) if each]
+    name = cfg.get("load_from")
+    start = read_stored(name) if name and not (checkpoint and not os.path.isfile(name)) else None
+    with blaming_the_config():
+        resolve(cfg, sets.classes, start, earlier[0] if earlier else None)
+    images = image_digests(sets.train)
+    check_same_images((recorded or {}).get("images", {}), images)
+    run = Run(cfg, sets, identity_of(cfg, sets.train, images), start)
+    for stored in earlier:
+        check_same_run(stored, run.identity)
+    if not earlier:
+        names = [name for own in sets.all() for name in own.original_classes]
+        check_aliases(cfg.data.get("aliases") or {}, [*names, *((start and start.classes) or ())])
+    with blaming_the_config():
+        early, main = plan(run)
+        for phase in [*early, main][1:]:
+            if isinstance(phase, Train):
+                phase.check()
+    if is_main_process():
+        announce(cfg, sets)
+        save_config(cfg, folder / CONFIG)
+        save_json(run.identity | {"images": images}, folder / IDENTITY)
+    for phase in early:
+        phase.work()
+        release_memory()
+    return main

@@ -1,0 +1,56 @@
+"""The end of a run: its results, the verdict and the report."""
+
+import time
+from pathlib import Path
+from typing import Any
+
+from mmengine.dist import barrier
+
+from mmda.engine.hooks.health import health_warnings
+from mmda.engine.runner import AdaptationRunner
+from mmda.inference.evidence import gather_evidence
+from mmda.inference.predictor import Predictor
+from mmda.inference.scores import score_sets
+from mmda.pipeline.results import results_content
+from mmda.report.page import render_report
+from mmda.runs.finished import Run
+from mmda.runs.identity import settings_digest
+from mmda.runs.names import EVIDENCE, EVIDENCE_VERSION, MODEL, REPORT, RESULTS
+from mmda.runs.saving import save_json, save_text
+from mmda.runs.stored_detector import read_model
+
+
+class Clock:
+    def __init__(self) -> None:
+        self.wall, self.processor = time.perf_counter(), time.process_time()
+
+
+def finish(runner: AdaptationRunner, baseline: str | None, clock: Clock) -> dict[str, Any]:
+    barrier()  # the first rank has written the model
+    folder, precision = Path(runner.work_dir), runner.optim_wrapper.precision
+    models = {"after": Predictor(read_model(str(folder / MODEL))[0], precision)}
+    results = results_content(runner.cfg, runner.sets, runner.scores, precision)
+    if baseline is not None:
+        models["before"] = Predictor(read_model(baseline)[0], precision)
+        target = {domain: labels for domain, labels in runner.sets.scored.items() if domain == "target"}
+        results["source_only_scores"] = score_sets(models["before"], target)
+    verdict, material, warnings = gather_evidence(models, runner.sets.train, count=runner.max_iters)
+    results |= {
+        "verdict": verdict,
+        "warnings": [*warnings, *health_warnings(runner.history).values()],  # those that still hold
+        "seed": runner.seed,
+        "settings_digest": settings_digest(runner.identity),
+        "steps": runner.iter,
+        "timing": {
+            "train_seconds": runner.train_loop.seconds,
+            "processor_seconds": runner.trained_at - clock.processor,
+            "total_seconds": time.perf_counter() - clock.wall,
+        },
+        "history": runner.history,
+    }
+    if runner.rank == 0:
+        evidence = {"format_version": EVIDENCE_VERSION, **material}
+        save_json(results, folder / RESULTS)
+        save_json(evidence, folder / EVIDENCE, indent=None)
+        save_text(render_report([Run(folder, results, evidence)]), folder / REPORT)
+    return results

@@ -1,0 +1,62 @@
+"""Reading a stream's pseudo-labels: a labeller's file, or a user's in any format."""
+
+import sys
+from dataclasses import replace
+
+import numpy as np
+from mmengine.dist import is_main_process
+
+from mmda.datasets.domains import DomainSets
+from mmda.errors import InputError
+from mmda.formats import ImageRecord, count_boxes, match_classes, read_labels
+
+_ROUNDING = 1e-6
+
+
+def with_pseudo_labels(
+    sets: DomainSets,
+    stream: str,
+    *,
+    labels: str,
+    threshold: float,
+    unsure: float,
+    aliases: dict[str, str] | None = None,
+    given: bool,
+    quiet: bool = False,
+) -> DomainSets:
+    """Of a file that a user has `given`, only the images in it are kept: the others are not known to be empty."""
+    images, speak = sets.train[stream], is_main_process() and not quiet
+    if images.classes:
+        if speak:
+            print(f"The {stream} has real labels, so {labels} is not used.", file=sys.stderr)
+        return sets
+    folder = images.images[0].path.removesuffix(images.images[0].name)
+    found = match_classes(read_labels(labels, folder, aliases=aliases if given else None, partial=True), sets.classes)
+    labelled = {record.path: by_score(record, threshold, unsure) for record in found.images}
+    if strangers := sorted(labelled.keys() - {record.path for record in images.images}):
+        raise InputError(f"{labels} labels {strangers[0]}, which is not one of the {stream}'s images.")
+    kept = [labelled.get(each.path, each) for each in images.images if each.path in labelled or not given]
+    learnt = replace(images, classes=sets.classes, images=kept)
+    objects, total = sum(count_boxes(learnt).values()), sum(len(record.boxes) for record in found.images)
+    if given and not objects:
+        raise InputError(
+            f"None of the {total} boxes in {labels} has a score of {threshold} or more, so nothing would be learnt. "
+            "Remove the scores, or lower labeller.threshold."
+        )
+    if speak:
+        ignored = sum(len(record.boxes) for record in kept) - objects
+        print(
+            f"Pseudo-labels: {objects} objects on {len(labelled)} of the {len(images.images)} {stream} images, "
+            f"{ignored} regions to ignore, {total - objects - ignored} boxes dropped for a score under {unsure}."
+            + (" The other images are left out." if len(kept) < len(images.images) else ""),
+            file=sys.stderr,
+        )
+    return replace(sets, train=sets.train | {stream: learnt}, pseudo=(*sets.pseudo, stream))
+
+
+def by_score(record: ImageRecord, threshold: float, unsure: float) -> ImageRecord:
+    """A box is an object from `threshold` up, or with no score. Down to `unsure` it is a region to ignore."""
+    scores = np.ones(len(record.boxes)) if record.scores is None else np.nan_to_num(record.scores, nan=1.0)
+    kept = scores >= min(unsure, threshold) - _ROUNDING
+    crowd = record.crowd | (scores < threshold - _ROUNDING)
+    return replace(record, boxes=record.boxes[kept], labels=record.labels[kept], crowd=crowd[kept], scores=None)

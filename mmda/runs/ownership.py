@@ -1,0 +1,32 @@
+"""Telling mmda's files from someone else's of the same name, which are never replaced."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from mmda.errors import InputError
+
+CONFIG_HEADER = "# Written by mmda. To repeat the run: mmda train config.py --work-dir NEW_FOLDER\n"
+# How each kind of file opens.
+_OPENINGS = {
+    "config": re.escape(CONFIG_HEADER),
+    "identity": r'\{\s*"model": \{\s*"type": "',
+    "results": r'\{\s*"format_version": \d+,\s*"name": ',
+    "evidence": r'\{\s*"format_version": \d+,\s*"gallery": ',
+    "predictions": r'\{"info":\{"description":"mmda predictions"',
+    "report": r"\s*<!doctype html>.*?<title>mmda report</title>",
+    "table": r"(\| )?method(,| \| )target(,| \| )runs(,| \| )seeds",
+}
+_OURS = re.compile("|".join(f"(?:{opening})" for opening in _OPENINGS.values()).encode(), re.DOTALL)
+
+
+def is_foreign(path: Path) -> bool:
+    if not path.is_file():
+        return path.exists()
+    with path.open("rb") as stream:
+        return not _OURS.match(stream.read(1024))
+
+
+def refuse_foreign(paths: Iterable[Path]) -> None:
+    for path in filter(is_foreign, paths):
+        raise InputError(f"{path} exists, and mmda did not write it. Move it, or choose another place to write to.")

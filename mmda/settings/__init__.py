@@ -1,0 +1,1 @@
+"""Configs as data: merging, references, checks and text."""

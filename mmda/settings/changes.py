@@ -1,0 +1,43 @@
+"""Combining settings."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from mmda.errors import InputError
+
+
+def merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    """`over` on top of `base`, as a config inherits. A part of another `type` replaces the base's."""
+    result = dict(base)
+    for key, value in over.items():
+        old = base.get(key)
+        same_part = isinstance(value, Mapping) and isinstance(old, Mapping)
+        same_part = same_part and value.get("type", old.get("type")) == old.get("type", value.get("type"))
+        result[key] = merged(old, value) if same_part else value
+    return result
+
+
+def look_up(cfg: Any, name: str) -> Any:
+    """The setting with this dotted name. In a section that is None, every setting is None."""
+    for key in name.split("."):
+        if cfg is None:
+            break
+        if key not in cfg:
+            raise InputError(f"A phase refers to {name}, which the config does not have.")
+        cfg = cfg[key]
+    return cfg
+
+
+def apply_changes(cfg: Any, changes: Mapping[str, Any]) -> None:
+    """Replace the settings with these dotted names, in order. None removes one, if it is there."""
+    for name, value in changes.items():
+        *parents, key = name.split(".")
+        section = cfg
+        for parent in parents:
+            section = section.get(parent) if section is not None else None
+        if value is None:
+            (section or {}).pop(key, None)
+        elif section is None:
+            raise InputError(f"A phase changes {name}, but the config has no {'.'.join(parents)}.")
+        else:
+            section[key] = value
