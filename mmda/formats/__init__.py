@@ -1,8 +1,9 @@
 """Label formats and images, read into one record type. Nothing here imports torch."""
 
-from mmda.formats.classes import count_boxes, match_classes
+from mmda.formats.classes import check_aliases, count_boxes, match_classes
 from mmda.formats.detect import READERS
 from mmda.formats.images import load_image
+from mmda.formats.joining import join_sets
 from mmda.formats.overlap import shared_photos
 from mmda.formats.predictions import write_predictions
 from mmda.formats.read import read_images, read_labels
@@ -16,7 +17,9 @@ __all__ = [
     "Detections",
     "ImageRecord",
     "LabelSet",
+    "check_aliases",
     "count_boxes",
+    "join_sets",
     "load_image",
     "match_classes",
     "read_images",

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 
@@ -35,6 +35,16 @@ def renamed(name: str, aliases: Mapping[str, str]) -> str:
     return next((tidy(new) for old, new in aliases.items() if tidy(old) == name), name)
 
 
+def check_aliases(aliases: Mapping[str, str] | None, names: Iterable[str]) -> None:
+    """Refuse an alias that renames nothing. `names` are the original classes of every set that it could be for."""
+    known = list(dict.fromkeys(map(tidy, names)))
+    for old, new in (aliases or {}).items():
+        if tidy(old) not in known:
+            raise InputError(
+                f"The alias {old}={new} matches nothing: no class is named '{old}'. The classes: {listed(known)}"
+            )
+
+
 def count_boxes(labels: LabelSet) -> dict[str, int]:
     """Objects a class. Regions to ignore are not counted."""
     found = np.concatenate([np.empty(0, np.int64), *(image.labels[~image.crowd] for image in labels.images)])
@@ -45,7 +55,7 @@ def rename_classes(labels: LabelSet, aliases: Mapping[str, str]) -> LabelSet:
     """Apply {old: new}, which may merge classes. An old name that this set lacks is for another set."""
     names = [renamed(name, aliases) for name in labels.classes]
     ids = {key: renamed(name, aliases) for key, name in labels.category_ids.items()}
-    return replace(_reindex(labels, names, list(dict.fromkeys(names))), category_ids=ids)
+    return replace(reindex(labels, names, list(dict.fromkeys(names))), category_ids=ids)
 
 
 def select_classes(labels: LabelSet, classes: Sequence[str], *, declared: bool) -> LabelSet:
@@ -63,7 +73,7 @@ def select_classes(labels: LabelSet, classes: Sequence[str], *, declared: bool) 
             f"has no class {listed(unknown)}.\n  Its classes: {listed(labels.classes)}\n"
             f"  Asked for:   {listed(classes)}\nCorrect the list, or rename a class with --alias OLD=NEW.",
         )
-    return _reindex(labels, labels.classes, classes)
+    return reindex(labels, labels.classes, classes)
 
 
 def match_classes(labels: LabelSet, classes: Sequence[str], *, drop_others: bool = False) -> LabelSet:
@@ -88,7 +98,7 @@ def match_classes(labels: LabelSet, classes: Sequence[str], *, drop_others: bool
             f"  The labels' classes: {listed(labels.classes)}\n  The model's classes: {listed(classes)}\n"
             "Rename a class with --alias OLD=NEW, or list the classes to keep with --classes.",
         )
-    return _reindex(labels, labels.classes, classes)
+    return reindex(labels, labels.classes, classes)
 
 
 def alike_classes(counts: Mapping[str, int]) -> list[list[str]]:
@@ -105,7 +115,7 @@ def _resembles(name: str, others: Sequence[str]) -> bool:
     return synonym or bool(get_close_matches(name, lowered, n=1, cutoff=0.8))
 
 
-def _reindex(labels: LabelSet, names: Sequence[str], classes: Sequence[str]) -> LabelSet:
+def reindex(labels: LabelSet, names: Sequence[str], classes: Sequence[str]) -> LabelSet:
     """`names` gives each present class its name in `classes`; one that is not there is dropped."""
     if list(names) == list(classes):
         return replace(labels, classes=list(classes))
@@ -116,8 +126,9 @@ def _reindex(labels: LabelSet, names: Sequence[str], classes: Sequence[str]) -> 
         new = table[old.labels]
         keep = new != _DROP
         dropped += len(new) - int(np.count_nonzero(keep))
-        boxes, crowd = old.boxes[keep], old.crowd[keep]
-        images.append(ImageRecord(old.path, old.name, old.width, old.height, boxes, new[keep], crowd, old.id))
+        columns = old.boxes[keep], new[keep], old.crowd[keep]
+        scores = None if old.scores is None else old.scores[keep]
+        images.append(ImageRecord(old.path, old.name, old.width, old.height, *columns, old.id, scores))
     changes = dict(labels.changes)
     if dropped:
         changes["dropped_other_class"] = changes.get("dropped_other_class", 0) + dropped

@@ -28,6 +28,7 @@ def read_labels(
     default_split: str | None = None,
     fog: Fog = None,
     need_images: bool = True,
+    partial: bool = False,
 ) -> LabelSet:
     """Read a label file or folder, or raise an InputError that names the first error's file and line.
 
@@ -40,6 +41,7 @@ def read_labels(
         split: The split to read. Without it: the only one, else `default_split`, else an error.
         fog: A Foggy Cityscapes level: 0.005, 0.01, 0.02 or "all".
         need_images: If False, an image whose size the labels state may be absent. Its path is then "".
+        partial: If True, an image with no label file is left out, and not taken to hold no objects.
     """
     source = Source.of(path, images, where, fog, format)
     format, splits = detect(source)
@@ -48,6 +50,7 @@ def read_labels(
     split = pick_split(source.path, splits, split, default_split)
     problems = Problems()
     draft = splits[split](problems)
+    draft.backgrounds &= not partial
     labels = finish(draft, source, format, split, problems, need_images=need_images)
     labels = rename_classes(labels, aliases or {})
     return labels if classes is None else select_classes(labels, classes, declared=draft.classes is not None)
@@ -112,7 +115,7 @@ def finish(
     if not draft.entries:
         raise FileError(source.path, "lists no images" + (f" in split '{split}'" if split else ""))
     labels = assemble(draft, format, source.images, problems, need_images=need_images)
-    return replace(labels, path=str(source.path), split=split)
+    return replace(labels, path=str(source.path), split=split, original_classes=labels.classes)
 
 
 def _is_cityscapes_images(source: Source) -> bool:

@@ -19,6 +19,7 @@ class ImageRecord:
     labels: np.ndarray  # (N,) int64: an index into LabelSet.classes, or ANY_CLASS
     crowd: np.ndarray  # (N,) bool: a region to ignore, not an object
     id: str | None = None  # a COCO file's image id, which a plain results list refers to
+    scores: np.ndarray | None = None  # (N,) float64, NaN where a box has none; None if the set has no scores
 
 
 @dataclass(slots=True)
@@ -32,6 +33,9 @@ class LabelSet:
     path: str = ""  # the file or folder that was read
     split: str = ""  # empty when the set has no splits
     category_ids: dict[str, str] = field(default_factory=dict)  # a COCO file's id -> class name
+    left_out: dict[str, list[str]] = field(default_factory=dict)  # a reason -> the paths not read for it
+    warnings: list[str] = field(default_factory=list)  # what `check` warns of, one printable line a kind
+    original_classes: list[str] = field(default_factory=list)  # as the labels name them, before aliases
 
 
 @dataclass(slots=True)
