@@ -1,4 +1,4 @@
-"""Sizes past which input is refused. docs/formats.md lists them."""
+"""Sizes past which input is refused. docs/formats.md and docs/images.md list them."""
 
 MB = 1 << 20
 
@@ -10,4 +10,5 @@ YAML_DEPTH = 16
 YAML_ALIASES = 100
 IMAGE_BYTES = 1024 * MB
 IMAGE_PIXELS = 80_000_000  # just under the size at which Pillow starts to warn
+IMAGE_PAGES = 20_000  # of one TIFF
 FOLDER_DEPTH = 32

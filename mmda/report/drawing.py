@@ -1,11 +1,21 @@
-"""Boxes drawn on an image."""
+"""Boxes drawn on an image, and saved so that the picture is never taken for a photo."""
 
 import colorsys
+import io
+import os
 from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
-from PIL import Image, ImageDraw, ImageFont
+from PIL import ExifTags, Image, ImageDraw, ImageFont
+
+from mmda.errors import InputError
+from mmda.formats.files import write_atomically
+from mmda.formats.images.header import DRAWN_MARK, read_header
+
+_FORMATS = {".jpg": "JPEG", ".jpeg": "JPEG", ".png": "PNG", ".webp": "WEBP"}  # those that keep the mark
 
 
 def class_colour(label: int) -> tuple[int, int, int]:
@@ -32,3 +42,25 @@ def draw_boxes(image: np.ndarray, boxes: ArrayLike, captions: Sequence[str], lab
             pen.rectangle((left, top, left + width + 1, top + height), fill=colour)
             pen.text((left + 2, top), caption, fill="black", font=font)
     return picture
+
+
+def save_drawing(picture: Image.Image, path: str | os.PathLike[str]) -> None:
+    """Write a picture with mmda's mark. It replaces only a file that has the mark too."""
+    path = Path(path)
+    if path.suffix.lower() not in _FORMATS:
+        raise InputError(f"{path}: a picture's name must end in one of {', '.join(_FORMATS)}.")
+    if os.path.lexists(path) and not _is_drawn(path):
+        raise InputError(f"{path} exists, and mmda did not draw it. Move it, or draw into another folder.")
+    exif, data = Image.Exif(), io.BytesIO()
+    exif[ExifTags.Base.Software] = DRAWN_MARK
+    try:
+        picture.save(data, _FORMATS[path.suffix.lower()], quality=90, exif=exif)
+        write_atomically(path, data.getvalue())
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror or error}") from None
+
+
+def _is_drawn(path: Path) -> bool:
+    with suppress(InputError):
+        return path.is_file() and read_header(path).drawn
+    return False

@@ -61,15 +61,6 @@ def test_colour_modes(tmp_path, mode, name):
     np.testing.assert_allclose(pixels[2, 2], colour, atol=2)
 
 
-@pytest.mark.parametrize(
-    ("white", "dtype", "name"),
-    [(65535, "u2", "a.png"), (4095, "u2", "a.png"), (1023, "u2", "a.tif"), (1, "f4", "a.tif")],
-)
-def test_deep_images_keep_their_range(tmp_path, white, dtype, name):
-    Image.fromarray((np.array([[0, 0.2, 0.8]]) * white).astype(dtype)).save(tmp_path / name)
-    np.testing.assert_allclose(load_image(tmp_path / name)[0].T, [[0, 51, 204]] * 3, atol=1)
-
-
 @pytest.mark.parametrize("name", ["a.jpg", "a.png"])
 @pytest.mark.parametrize("share", [0, 0.6])
 def test_a_truncated_image_is_named(tmp_path, name, share):

@@ -1,0 +1,22 @@
+"""Image files: their types, pages, headers and pixels."""
+
+from mmda.formats.images.contrast import to_rgb8
+from mmda.formats.images.decoding import decoding_errors
+from mmda.formats.images.header import Header, read_header
+from mmda.formats.images.names import IMAGE_SUFFIXES, file_of, is_image, page_path
+from mmda.formats.images.opening import open_image
+from mmda.formats.images.pixels import load_image, verify_image
+
+__all__ = [
+    "IMAGE_SUFFIXES",
+    "Header",
+    "decoding_errors",
+    "file_of",
+    "is_image",
+    "load_image",
+    "open_image",
+    "page_path",
+    "read_header",
+    "to_rgb8",
+    "verify_image",
+]
