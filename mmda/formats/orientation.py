@@ -25,6 +25,11 @@ def upright_pixels(pixels: np.ndarray, orientation: int) -> np.ndarray:
     return np.ascontiguousarray(pixels[:: -1 if flip_y else 1, :: -1 if flip_x else 1])
 
 
+def stored_pixels(pixels: np.ndarray, orientation: int) -> np.ndarray:
+    """Undo `upright_pixels`. The two quarter turns undo each other, and the rest undo themselves."""
+    return upright_pixels(pixels, {6: 8, 8: 6}.get(orientation, orientation))
+
+
 def upright_boxes(boxes: np.ndarray, orientation: int, width: int, height: int) -> np.ndarray:
     """Move boxes from the stored frame to the upright one, whose size is given."""
     transpose, flip_x, flip_y = _STEPS[orientation]

@@ -1,12 +1,10 @@
-import shutil
-
 import numpy as np
 import pytest
 from formats.label_trees import coco, photo, write
 from PIL import Image, ImageOps
 
 from mmda.errors import InputError
-from mmda.formats import limits, load_image, read_images, read_labels, shared_photos
+from mmda.formats import limits, load_image, read_images, read_labels
 
 
 def marked(path, orientation, size=(60, 40)):
@@ -94,12 +92,3 @@ def test_bad_folders_are_named(tmp_path):
     photo(tmp_path.joinpath(*"d" * 40, "a.jpg"))
     with pytest.raises(InputError, match="nested deeper"):
         read_images(tmp_path)
-
-
-def test_shared_photos_go_by_content(tmp_path):
-    original = photo(tmp_path / "a/1.bmp")
-    twin = bytearray(original.read_bytes())
-    twin[-5] ^= 1
-    write(tmp_path / "b/1.bmp", bytes(twin))
-    copy = shutil.copy(original, tmp_path / "b/renamed.bmp")
-    assert shared_photos(read_images(tmp_path / "a"), read_images(tmp_path / "b")) == [(str(original), str(copy))]

@@ -2,10 +2,11 @@
 
 from mmda.formats.images.contrast import to_rgb8
 from mmda.formats.images.decoding import decoding_errors
+from mmda.formats.images.fingerprint import verify_image
 from mmda.formats.images.header import Header, read_header
 from mmda.formats.images.names import IMAGE_SUFFIXES, file_of, is_image, page_path
 from mmda.formats.images.opening import open_image
-from mmda.formats.images.pixels import load_image, verify_image
+from mmda.formats.images.pixels import load_image
 
 __all__ = [
     "IMAGE_SUFFIXES",

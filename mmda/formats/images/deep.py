@@ -1,8 +1,11 @@
 """Deep images that Pillow would cut to 8 bits, misread or refuse. OpenCV decodes them."""
 
+from contextlib import suppress
+
 import numpy as np
 from PIL import Image
 
+from mmda.formats.images.plain_tiff import plain_tiffs
 from mmda.formats.images.tiff import Page, Reheaded, Tag
 
 _UNSIGNED, _SIGNED, _FLOAT = 1, 2, 3  # TIFF sample formats
@@ -30,19 +33,19 @@ def image_needs_opencv(image: Image.Image, file: Reheaded) -> bool:
     return ";16" in arguments if isinstance(arguments, str) else arguments[-1] > 255  # a raw mode, or a PPM's maximum
 
 
-def decode_with_opencv(file: Reheaded) -> np.ndarray:
-    """(H, W) or (H, W, 3) RGB values, as they are stored."""
+def decode_with_opencv(file: Reheaded, page: Page | None = None) -> np.ndarray:
+    """(H, W, 1) or (H, W, 3) RGB values, at their stored depth."""
+    file.seek(0)
+    return np.dstack([_decode(data) for data in (plain_tiffs(file, page) if page else [file.read()])])
+
+
+def _decode(data: bytes) -> np.ndarray:
     try:
         import cv2  # slow to import, and few sets need it
     except ImportError as error:
         raise ValueError(f"its depth needs OpenCV, which does not load ({error})") from None
 
-    data = np.memmap(file, mode="c")  # a private view: only the page is read, and the file is not changed
-    data[: len(file.head)] = list(file.head)
-    try:
-        pixels = cv2.imdecode(data, cv2.IMREAD_UNCHANGED)
-    except cv2.error:
-        pixels = None
-    if pixels is None:
-        raise ValueError("it is damaged, or stores its pixels in a way that OpenCV does not decode")
-    return pixels if pixels.ndim == 2 else pixels[..., 2::-1] if pixels.shape[2] >= 3 else pixels[..., 0]
+    with suppress(cv2.error):
+        if (pixels := cv2.imdecode(np.frombuffer(data, dtype=np.uint8), cv2.IMREAD_UNCHANGED)) is not None:
+            return pixels if pixels.ndim == 2 else pixels[..., 2::-1] if pixels.shape[2] >= 3 else pixels[..., 0]
+    raise ValueError("it is damaged, or stores its pixels in a way that OpenCV does not decode")

@@ -3,7 +3,6 @@
 import functools
 import io
 import os
-import struct
 from typing import IO, NamedTuple
 
 from PIL import ExifTags, TiffImagePlugin
@@ -63,11 +62,12 @@ def _head(file: IO[bytes]) -> bytes:
 
 def _load(file: IO[bytes], head: bytes, offset: int) -> Tags:
     tags = Tags(head)
+    tags.next = -1  # Pillow only warns of a short read, and leaves this as it is
     if 0 < offset < os.fstat(file.fileno()).st_size:
         file.seek(offset)
         tags.load(file)
-    if Tag.ImageWidth not in tags or Tag.ImageLength not in tags:
-        raise struct.error("a page is cut off or damaged")
+    if tags.next == -1 or Tag.ImageWidth not in tags or Tag.ImageLength not in tags:
+        raise ValueError("a page is cut off or damaged")
     return tags
 
 
