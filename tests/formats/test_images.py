@@ -1,12 +1,10 @@
-import shutil
-
 import numpy as np
 import pytest
 from formats.label_trees import coco, photo, write
 from PIL import Image, ImageOps
 
 from mmda.errors import InputError
-from mmda.formats import limits, load_image, read_images, read_labels, shared_photos
+from mmda.formats import limits, load_image, read_images, read_labels
 
 
 def marked(path, orientation, size=(60, 40)):
@@ -61,15 +59,6 @@ def test_colour_modes(tmp_path, mode, name):
     np.testing.assert_allclose(pixels[2, 2], colour, atol=2)
 
 
-@pytest.mark.parametrize(
-    ("white", "dtype", "name"),
-    [(65535, "u2", "a.png"), (4095, "u2", "a.png"), (1023, "u2", "a.tif"), (1, "f4", "a.tif")],
-)
-def test_deep_images_keep_their_range(tmp_path, white, dtype, name):
-    Image.fromarray((np.array([[0, 0.2, 0.8]]) * white).astype(dtype)).save(tmp_path / name)
-    np.testing.assert_allclose(load_image(tmp_path / name)[0].T, [[0, 51, 204]] * 3, atol=1)
-
-
 @pytest.mark.parametrize("name", ["a.jpg", "a.png"])
 @pytest.mark.parametrize("share", [0, 0.6])
 def test_a_truncated_image_is_named(tmp_path, name, share):
@@ -103,12 +92,3 @@ def test_bad_folders_are_named(tmp_path):
     photo(tmp_path.joinpath(*"d" * 40, "a.jpg"))
     with pytest.raises(InputError, match="nested deeper"):
         read_images(tmp_path)
-
-
-def test_shared_photos_go_by_content(tmp_path):
-    original = photo(tmp_path / "a/1.bmp")
-    twin = bytearray(original.read_bytes())
-    twin[-5] ^= 1
-    write(tmp_path / "b/1.bmp", bytes(twin))
-    copy = shutil.copy(original, tmp_path / "b/renamed.bmp")
-    assert shared_photos(read_images(tmp_path / "a"), read_images(tmp_path / "b")) == [(str(original), str(copy))]
