@@ -8,11 +8,13 @@ _PACKAGE = Path(__file__).resolve().parent
 # A wheel holds the tree inside the package; a checkout holds it beside the package.
 CONFIG_DIR = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
 DEFAULT_PRESET, DEFAULT_METHOD = "small", "fused"
+FAMILY_PRESETS = {"OneStageDetector": "one-stage", "TransformersDetector": "transformers"}  # chosen by --init
 _PRESETS = CONFIG_DIR / "_base_" / "presets"
 
 
 def presets() -> list[str]:
-    return sorted({path.parent.name for path in _PRESETS.glob("*/*.py")})
+    """Those with a detector of their own."""
+    return sorted({path.parent.name for path in _PRESETS.glob("*/*.py")} - set(FAMILY_PRESETS.values()))
 
 
 def methods(preset: str = DEFAULT_PRESET) -> list[str]:
@@ -20,8 +22,10 @@ def methods(preset: str = DEFAULT_PRESET) -> list[str]:
 
 
 def preset_config(preset: str, method: str) -> Path:
-    if preset not in presets():
+    if preset not in (*presets(), *FAMILY_PRESETS.values()):
         raise InputError(f"There is no preset {preset!r}. Choose from {', '.join(presets())}.")
     if method not in methods(preset):
-        raise InputError(f"The preset {preset} has no method {method!r}. Choose from {', '.join(methods(preset))}.")
+        raise InputError(
+            f"The method {method!r} does not work with a {preset} detector. Choose from {', '.join(methods(preset))}."
+        )
     return _PRESETS / preset / f"{method}.py"

@@ -5,17 +5,21 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from mmda.apis.checking import check
-from mmda.apis.training import StrPath, load_config
-from mmda.engine import run
-from mmda.pipeline.launch import train_in_processes
-from mmda.models.weights.mmdet_files import stored_architecture
-from mmda.errors import InputError
-from mmda.models.weights.files import HUB, read_weights
-from mmda.presets import DEFAULT_METHOD, DEFAULT_PRESET, preset_config
+import mmda.compat  # noqa: F401
 
-ImageSet = StrPath | Mapping[str, Any]
-SHOWN_WARNINGS = 5
+from mmengine.config import Config
+
+from mmda.apis.training import StrPath, load_config
+from mmda.errors import InputError
+from mmda.models.weights.hub import is_hub_name
+from mmda.pipeline import driver
+from mmda.pipeline.launch import train_in_processes
+from mmda.pipeline.starting import take_architecture
+from mmda.presets import DEFAULT_METHOD, DEFAULT_PRESET, FAMILY_PRESETS, preset_config
+from mmda.runs.stored_detector import StoredDetector, read_stored
+
+OneSet = StrPath | Mapping[str, Any]
+ImageSet = OneSet | Sequence[OneSet]
 
 
 def adapt(
@@ -26,7 +30,7 @@ def adapt(
     source_images: StrPath | None = None,
     source_val: ImageSet | None = None,
     target_val: ImageSet | None = None,
-    preset: str = DEFAULT_PRESET,
+    preset: str | None = None,
     method: str = DEFAULT_METHOD,
     iters: int | None = None,
     seed: int | None = None,
@@ -36,6 +40,7 @@ def adapt(
     aliases: Mapping[str, str] | None = None,
     allow_overlap: bool = False,
     init: StrPath | None = None,
+    init_config: StrPath | None = None,
     backbone_weights: StrPath | None = None,
     foundation_weights: StrPath | None = None,
     pseudo_labels: StrPath | None = None,
@@ -47,8 +52,10 @@ def adapt(
 
     Args:
         source, target, source_val, target_val: A path, or a dict with `labels` or `images` and any
-            of `images`, `format`, `split`, `fog` and `where`. The `val` sets are scored at the end.
-        init: A Faster R-CNN checkpoint, ours or MMDetection's. Its architecture replaces the preset's.
+            of `images`, `format`, `split`, `fog` and `where`, or a list of these. The `val` sets are scored at the end.
+        preset: By default `small`, or with an `init` of another family, that detector's own image size.
+        init: A detector to start from: a model.pth, an MMDetection checkpoint, or a transformers model as
+            `hf://owner/model` or a folder. `init_config` is the config of a checkpoint that holds none.
         backbone_weights, foundation_weights: Files to use in place of the downloads.
         pseudo_labels: Target boxes, such as a corrected target_labels.json, in place of the labeller's.
         baseline: The source-only model.pth that the verdict compares with. True trains one. False
@@ -56,7 +63,10 @@ def adapt(
         gpus: Processes to train with, one a GPU. Without GPUs they share the CPU.
         options: Dotted config settings, applied last.
     """
-    cfg = load_config(preset_config(preset, method))
+    if init_config is not None and init is None:
+        raise InputError("--init-config needs --init.")
+    stored = None if init is None else read_stored(_weights_name(init), init_config and os.fspath(init_config))
+    cfg = _base_config(preset, method, stored)
     if target is None and cfg.train_dataloader.sampler.target:
         raise InputError(f"The method {method} needs target images: give --target.")
     cfg.name, cfg.work_dir, cfg.resume = method, os.fspath(out), resume
@@ -65,15 +75,17 @@ def adapt(
         "aliases": dict(aliases or {}),
         "allow_overlap": allow_overlap,
         "verify_images": True,
-        "source": {"train": _set(source, "labels", images=source_images), "val": _set(source_val, "labels")},
-        "target": {"train": _set(target, "images"), "val": _set(target_val, "labels")},
+        "source": {"train": _sets(source, "labels", images=source_images), "val": _sets(source_val, "labels")},
+        "target": {"train": _sets(target, "images"), "val": _sets(target_val, "labels")},
     }
-    _show_warnings(cfg.data.source.train)
-    for path in (value for key, value in (cfg.data.target.train or {}).items() if key in ("labels", "images")):
-        if not os.path.exists(path) and cfg.data.target.train.get("format") != "cityscapes":
-            raise InputError(f"{path} does not exist.")  # also under a method that would never read it
-    if init is not None:
-        _start_from(cfg, _weights_name(init))
+    if target is not None and not cfg.train_dataloader.sampler.target:
+        for own in _as_list(cfg.data.target.train):
+            for path in (own[key] for key in ("labels", "images") if key in own and own.get("format") != "cityscapes"):
+                if not os.path.exists(path):
+                    raise InputError(f"{path} does not exist.")
+        print(f"The method {method} does not train on the target's images.", file=sys.stderr)
+    if init and backbone_weights:
+        print("--backbone-weights is not used, as --init holds the backbone's weights.", file=sys.stderr)
     if (foundation_weights or pseudo_labels) and not cfg.get("labeller"):
         raise InputError(f"The method {method} has no labeller, so it takes no foundation weights or pseudo-labels.")
     if baseline is True and cfg.train_dataloader.sampler.target:
@@ -88,44 +100,44 @@ def adapt(
         "model.backbone.init_cfg.checkpoint": None if init or not backbone_weights else _weights_name(backbone_weights),
     }
     cfg.merge_from_dict({key: value for key, value in settings.items() if value is not None} | dict(options or {}))
-    return run.train(cfg) if gpus == 1 else train_in_processes(cfg, gpus)
+    return driver.train(cfg) if gpus == 1 else train_in_processes(cfg, gpus)
 
 
-def _set(given: ImageSet | None, kind: str, **more: Any) -> dict[str, Any] | None:
+def _base_config(preset: str | None, method: str, init: StoredDetector | None) -> Config:
+    spec = init.spec() if init else None
+    family = FAMILY_PRESETS.get(spec["type"]) if spec else None
+    cfg = load_config(preset_config(family or preset or DEFAULT_PRESET, method), {"init": None})
+    if init is not None:
+        take_architecture(cfg, init)
+    if family and preset:  # the detector is the user's, so the preset gives only its image size and length
+        theirs = load_config(preset_config(preset, "source"))
+        size = theirs.model.data_preprocessor.resize
+        sides = {key: size[key] for key in ("long_side", "short_side")}
+        cfg.model.data_preprocessor.resize.update(sides if family == "transformers" else size)
+        cfg.train_cfg.max_iters, cfg.meant_for_gpu = theirs.train_cfg.max_iters, theirs.get("meant_for_gpu", False)
+    return cfg
+
+
+def _as_list(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, list | tuple) else [given]
+
+
+def _sets(given: ImageSet | None, kind: str, **more: Any) -> Any:
+    """A role's settings in a config: one set's, or a list."""
     if given is None:
         return None
-    settings = more | (dict(given) if isinstance(given, Mapping) else {kind: given})
-    return {
-        key: os.path.abspath(os.path.expanduser(value)) if key in ("labels", "images") else value
-        for key, value in settings.items()
-        if value is not None
-    }
-
-
-def _show_warnings(settings: Mapping[str, Any]) -> None:
-    """What `check` would warn of. Its errors stop the run later, when the sets are read and decoded."""
-    reading = dict(settings)
-    found = check(reading.pop("labels"), **reading, decode=False)
-    warnings = [problem for problem in found["problems"] if problem["severity"] == "warning"]
-    for problem in warnings[:SHOWN_WARNINGS]:
-        print(f"Warning: {problem['file']}: {problem['message']}", file=sys.stderr)
-    if len(warnings) > SHOWN_WARNINGS:
-        print(f"{len(warnings)} warnings in all: `mmda check` lists them.", file=sys.stderr)
+    sets = [
+        {
+            key: os.path.abspath(os.path.expanduser(value)) if key in ("labels", "images") else value
+            for key, value in (more | (dict(each) if isinstance(each, Mapping) else {kind: each})).items()
+            if value is not None
+        }
+        for each in _as_list(given)
+    ]
+    if not sets:
+        raise InputError("A list of sets needs at least one.")
+    return sets[0] if len(sets) == 1 else sets
 
 
 def _weights_name(name: StrPath) -> str:
-    return os.fspath(name) if os.fspath(name).startswith(HUB) else os.path.abspath(os.path.expanduser(name))
-
-
-def _start_from(cfg: Any, path: str) -> None:
-    cfg.load_from = path
-    parts = stored_architecture(read_weights(path), path)
-    if parts is None:
-        return
-    cfg.model.data_preprocessor.update(parts.pop("data_preprocessor"))
-    if banks := cfg.model.backbone.get("adaptor_stages"):
-        if parts["backbone"]["type"] != cfg.model.backbone.type:
-            raise InputError(f"SE banks need a ResNet, and {path} has none. Choose another --method.")
-        parts["backbone"]["adaptor_stages"] = sorted({*banks, *parts["backbone"].get("adaptor_stages", ())})
-    for name, part in parts.items():
-        cfg.model[name] = part
+    return os.fspath(name) if is_hub_name(os.fspath(name)) else os.path.abspath(os.path.expanduser(name))

@@ -4,10 +4,10 @@ import os
 from pathlib import Path
 from typing import Any
 
-from mmda.runs.stored_detector import read_model
 from mmda.errors import InputError
-from mmda.inference.onnx_graph import onnx_model
 from mmda.formats.files import StrPath, write_atomically
+from mmda.inference.onnx_graph import onnx_model
+from mmda.runs.stored_detector import read_model
 
 
 def export(

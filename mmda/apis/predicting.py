@@ -7,24 +7,28 @@ from typing import Any
 
 import numpy as np
 
-from mmda.runs.model_file import read_model
 from mmda.errors import InputError
-from mmda.inference.predictor import Predictor
 from mmda.formats import Detections, ImageRecord, load_image, read_images, write_predictions
 from mmda.formats.files import StrPath
+from mmda.inference.predictor import Predictor
+from mmda.models.allocator import keeping_freed_memory
 from mmda.report.detections import draw_detections
-
-PREDICTIONS, PARTIAL, DRAWN = "predictions.json", "predictions_partial.json", "drawn"
+from mmda.report.drawing import save_drawing
+from mmda.runs.names import DRAWN, PARTIAL_PREDICTIONS, PREDICTIONS
+from mmda.runs.ownership import refuse_foreign
+from mmda.runs.stored_detector import read_model
 
 
 class Detector:
-    """A loaded model.pth. Call it on a file name, or on an (H, W, 3) uint8 RGB array.
+    """A loaded model.pth, MMDetection checkpoint or transformers model.
 
+    Call it on a file name, or on an (H, W, 3) uint8 RGB array.
     `min_score` replaces the model's own threshold, which is low so that its boxes can be scored.
     """
 
     def __init__(self, model: StrPath, *, min_score: float | None = None, precision: str = "auto") -> None:
         detector, self.classes = read_model(os.fspath(model), min_score)
+        self.min_score = detector.min_score
         self._predictor = Predictor(detector, precision)
 
     def __call__(self, image: StrPath | np.ndarray) -> Detections:
@@ -53,36 +57,40 @@ def predict(
 ) -> dict[str, Any]:
     """Write `out`/predictions.json for an image or a folder. `reading` goes to `read_images`."""
     out = Path(out)
-    for name in (PREDICTIONS, DRAWN) if draw else (PREDICTIONS,):
-        if (out / name).exists() and not overwrite:
-            raise InputError(f"{out / name} already exists. Choose another --out, or pass --overwrite.")
-    drawn = os.path.join(os.path.abspath(out / DRAWN), "")  # `out` may lie inside the image folder
-    records = [record for record in read_images(images, **reading).images if not record.path.startswith(drawn)]
-    detector = Detector(model, min_score=min_score, precision=precision)
+    if (out / PREDICTIONS).exists() and not overwrite:
+        raise InputError(f"{out / PREDICTIONS} already exists. Choose another --out, or pass --overwrite.")
+    refuse_foreign([out / PARTIAL_PREDICTIONS])
+    read = read_images(images, **reading)
+    records, detector = read.images, Detector(model, min_score=min_score, precision=precision)
     out.mkdir(parents=True, exist_ok=True)
     found: list[Detections] = []
     try:
-        for record, boxes in zip(records, detector.over_files([record.path for record in records]), strict=True):
-            found.append(boxes)
-            if draw:
-                _draw(record, boxes, detector.classes, draw_score, out / DRAWN)
+        with keeping_freed_memory():
+            for record, boxes in zip(records, detector.over_files([record.path for record in records]), strict=True):
+                found.append(boxes)
+                if draw:
+                    _draw(record, boxes, detector.classes, draw_score, out / DRAWN)
     except InputError as error:
         if not found:
             raise
-        write_predictions(out / PARTIAL, records[: len(found)], detector.classes, found)
-        raise InputError(f"{error}\nThe boxes of the {len(found)} images before it are in {out / PARTIAL}.") from error
+        partial = out / PARTIAL_PREDICTIONS
+        write_predictions(partial, records[: len(found)], detector.classes, found)
+        raise InputError(f"{error}\nThe boxes of the {len(found)} images so far are in {partial}.") from error
     write_predictions(out / PREDICTIONS, records, detector.classes, found)
+    count = sum(len(each.scores) for each in found)
+    nothing = f"The model detects nothing: it has no box with a score of {detector.min_score} or more in any image."
     return {
         "predictions": str(out / PREDICTIONS),
         "images": len(records),
-        "boxes": sum(len(each.scores) for each in found),
+        "boxes": count,
         "classes": detector.classes,
         "drawn": str(out / DRAWN) if draw else None,
+        "left_out": read.left_out,
+        "warnings": [*read.warnings, *([] if count else [nothing])],
     }
 
 
 def _draw(record: ImageRecord, found: Detections, classes: Sequence[str], min_score: float, folder: Path) -> None:
     parts = [part for part in Path(record.name).parts if part not in ("..", "/")]
-    picture = Path(folder, *parts[:-1], f"{parts[-1]}.jpg")  # a.png and a.jpg stay apart
-    picture.parent.mkdir(parents=True, exist_ok=True)
-    draw_detections(load_image(record.path), found, classes, min_score).save(picture, quality=90)
+    picture = draw_detections(load_image(record.path), found, classes, min_score)
+    save_drawing(picture, Path(folder, *parts[:-1], f"{parts[-1]}.jpg"))  # a.png and a.jpg stay apart

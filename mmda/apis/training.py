@@ -10,10 +10,12 @@ from mmda.compat.distributed import process_group
 
 from mmengine.config import Config
 
-from mmda.engine import run
-from mmda.settings.check import blaming_the_config
-from mmda.pipeline.evaluate import evaluate_checkpoint
 from mmda.errors import InputError
+from mmda.pipeline import driver
+from mmda.pipeline.evaluate import evaluate_checkpoint
+from mmda.pipeline.starting import take_architecture
+from mmda.runs.stored_detector import read_stored
+from mmda.settings.check import blaming_the_config
 
 StrPath = str | os.PathLike[str]
 
@@ -24,8 +26,13 @@ def load_config(config: StrPath, options: Mapping[str, Any] | None = None) -> Co
     if not os.path.isfile(path):
         raise InputError(f"There is no config file {path}.")
     with blaming_the_config():
-        cfg = Config.fromfile(path)
-        cfg.merge_from_dict(dict(options or {}))
+        cfg, options = Config.fromfile(path), dict(options or {})
+        init, init_config = (options.pop(key, cfg.pop(key, None)) for key in ("init", "init_config"))
+        if init is True:
+            raise InputError(f"{config} takes its detector from a file: name that as init.")
+        if init:  # first, so that the options reach the settings that it brings
+            take_architecture(cfg, read_stored(os.fspath(init), init_config))
+        cfg.merge_from_dict(options)
     for key in [key for key in cfg if key.startswith("_")]:
         cfg.pop(key)  # a file's own variables, already used up
     cfg.setdefault("name", Path(path).stem)
@@ -35,7 +42,7 @@ def load_config(config: StrPath, options: Mapping[str, Any] | None = None) -> Co
 
 def train(config: StrPath, options: Mapping[str, Any] | None = None) -> dict[str, Any]:
     """Run a config to its end, and return what results.json holds."""
-    return run.train(load_config(config, options))
+    return driver.train(load_config(config, options))
 
 
 def evaluate(config: StrPath, checkpoint: StrPath, options: Mapping[str, Any] | None = None) -> dict[str, Any]:

@@ -21,7 +21,9 @@ class DomainSets:
     train: dict[str, LabelSet]
     scored: dict[str, LabelSet]
     overlap: list[tuple[str, str]] = field(default_factory=list)  # declared photos that are in both
-    shared: list[tuple[str, str]] = field(default_factory=list)  # photos in the target and in the source
+    shared: list[tuple[str, str]] = field(
+        default_factory=list
+    )  # photos in the source and in the target
     pseudo: tuple[str, ...] = ()  # the streams whose boxes are a model's
 
     def all(self) -> list[LabelSet]:
@@ -53,7 +55,7 @@ def read_domains(data: dict, *, with_target: bool) -> DomainSets:
             f"({len(overlap)} in all). Separate the sets, or declare the overlap with --allow-overlap "
             "(in a config, data.allow_overlap=True)."
         )
-    shared = list(dict(shared_photos(train["target"], source)).items()) if with_target else []
+    shared = shared_photos(source, train["target"]) if with_target else []
     return DomainSets(source.classes, train, scored, overlap, shared)
 
 
@@ -76,7 +78,7 @@ def _read_target(data: dict, classes: Sequence[str]) -> LabelSet:
         return _read_matched(data, parts, classes)
     if any(part.get("oracle") for part in parts):
         raise InputError("Some of the target's sets have oracle=True, and some do not.")
-    return join_sets([read_images(**_without(part, "aliases", "oracle")) for part in parts])
+    return join_sets([read_images(part["path"], **_without(part, "path", "aliases", "oracle")) for part in parts])
 
 
 def _settings(data: dict, domain: str, role: str) -> list[dict[str, Any]]:

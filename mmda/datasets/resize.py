@@ -50,4 +50,6 @@ class Resize:
         if self.style == "mmdet":
             return cv2.resize(image, size, interpolation=cv2.INTER_LINEAR)
         planes = torch.from_numpy(image.copy()).permute(2, 0, 1)[None]
-        return F.interpolate(planes, size[::-1], mode="bilinear", antialias=True)[0].permute(1, 2, 0).contiguous().numpy()
+        return (
+            F.interpolate(planes, size[::-1], mode="bilinear", antialias=True)[0].permute(1, 2, 0).contiguous().numpy()
+        )

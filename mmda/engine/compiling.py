@@ -12,8 +12,8 @@ import torch
 import torch._functorch.config
 from torch import Tensor, nn
 
-from mmda.structures import ImageBatch
 from mmda.errors import InputError
+from mmda.structures import ImageBatch
 
 REPAYS = 10_000  # batches of one shape; docs/speed.md has the cost and the gain
 SAMPLED = 100  # batches that show which shapes are frequent

@@ -40,6 +40,7 @@ class AdaptationRunner(Runner):
 
     optim_wrapper: Any
     param_schedulers: Any
+    title: str | None = None  # of an early phase
     sets: DomainSets
     identity: dict[str, Any]  # what must not change on resume
     history: list[dict[str, float]]

@@ -11,10 +11,10 @@ import numpy as np
 import torch
 from PIL import Image
 
+from mmda.formats import Detections, ImageRecord, LabelSet, load_image
 from mmda.inference.predictor import Predictor
 from mmda.inference.progress_bar import progress_bar
 from mmda.inference.scores import gather_in_order, own_share
-from mmda.formats import Detections, ImageRecord, LabelSet, load_image
 from mmda.models import SEAdaptorBank
 from mmda.scoring.label_free import Views, doubt, judge
 

@@ -10,11 +10,10 @@ import torch.nn.functional as F
 import torchvision
 from torch import Tensor, nn
 
-from mmda.structures import ImageBatch
 from mmda.errors import InputError
 from mmda.models import BatchedFasterRCNN
-from mmda.structures import Pyramid
 from mmda.models.layers.residual import fold_norms
+from mmda.structures import ImageBatch, Pyramid
 
 OPSET = 17
 OUTPUTS = ("boxes", "scores", "labels")

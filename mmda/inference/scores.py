@@ -5,8 +5,8 @@ from typing import Any, TypeVar
 
 from mmengine.dist import all_gather_object, get_dist_info
 
-from mmda.inference.predictor import Predictor
 from mmda.formats import Detections, ImageRecord, LabelSet
+from mmda.inference.predictor import Predictor
 from mmda.scoring import score_detections
 
 T = TypeVar("T")
@@ -23,7 +23,11 @@ def gather_in_order(results: list[T]) -> list[T]:
     return [shares[number % len(shares)][number // len(shares)] for number in range(sum(map(len, shares)))]
 
 
-def score_sets(predictor: Predictor, sets: Mapping[str, LabelSet], each_image: Callable[[ImageRecord, Detections], None] | None = None) -> dict[str, Any]:
+def score_sets(
+    predictor: Predictor,
+    sets: Mapping[str, LabelSet],
+    each_image: Callable[[ImageRecord, Detections], None] | None = None,
+) -> dict[str, Any]:
     scores = {}
     for domain, labels in sets.items():
         records = own_share(labels.images)

@@ -11,7 +11,6 @@ from mmdet.registry import DATASETS
 
 from mmda.datasets.array_cache import ArrayCache
 from mmda.datasets.batch import Sample, collate
-from mmda.structures import ImageBatch
 from mmda.datasets.domain_pair import DomainPairDataset
 from mmda.datasets.image_cache import load_record
 from mmda.datasets.resize import Resize
@@ -20,6 +19,7 @@ from mmda.labellers.dinov2 import PATCH, DINOv2
 from mmda.labellers.token_pyramid import TokenPreprocessor
 from mmda.models.precision import DTYPES, choose_precision, default_device
 from mmda.models.weights.files import read_weights
+from mmda.structures import ImageBatch
 
 STRIDE = TokenPreprocessor.pad_size_divisor
 _REMEDY = (

@@ -25,7 +25,7 @@ def keeping_freed_memory() -> Iterator[None]:
 
 
 def release_memory() -> None:
-    """Give back what a finished phase held. A runner and its loop refer to each other, so only a collection frees them."""
+    """Give back what a finished phase held. A runner refers to itself, so only a collection frees it."""
     gc.collect()
     _trim()
 

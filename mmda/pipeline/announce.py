@@ -23,7 +23,7 @@ def announce(cfg: Config, sets: DomainSets) -> None:
     if sets.shared:
         lines.append(
             f"{len(sets.shared)} of the {len(sets.train['target'].images)} target photos are also in the source, "
-            f"such as {sets.shared[0][0]}."
+            f"such as {sets.shared[0][1]}."
         )
     print("\n".join(lines), file=sys.stderr)
 

@@ -12,9 +12,9 @@ from torch.distributed.elastic.multiprocessing.api import SignalException
 from torch.distributed.elastic.multiprocessing.errors import ChildFailedError
 from torch.distributed.run import main as torchrun
 
-from mmda.settings.text import config_text
 from mmda.errors import InputError, Stopped, TrainingError
 from mmda.runs.names import RESULTS
+from mmda.settings.text import config_text
 
 
 def train_in_processes(cfg: Config, processes: int) -> dict[str, Any]:

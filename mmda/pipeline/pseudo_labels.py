@@ -20,7 +20,7 @@ def with_pseudo_labels(
     labels: str,
     threshold: float,
     unsure: float,
-    aliases: dict[str, str] | None = None,
+    aliases: dict[str, str] | None,
     given: bool,
     quiet: bool = False,
 ) -> DomainSets:
@@ -31,7 +31,7 @@ def with_pseudo_labels(
             print(f"The {stream} has real labels, so {labels} is not used.", file=sys.stderr)
         return sets
     folder = images.images[0].path.removesuffix(images.images[0].name)
-    found = match_classes(read_labels(labels, folder, aliases=aliases if given else None, partial=True), sets.classes)
+    found = match_classes(read_labels(labels, folder, aliases=aliases, partial=True), sets.classes)
     labelled = {record.path: by_score(record, threshold, unsure) for record in found.images}
     if strangers := sorted(labelled.keys() - {record.path for record in images.images}):
         raise InputError(f"{labels} labels {strangers[0]}, which is not one of the {stream}'s images.")

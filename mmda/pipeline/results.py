@@ -12,9 +12,9 @@ from mmengine.dist import get_world_size
 
 from mmda import __version__
 from mmda.datasets.domains import DomainSets
-from mmda.settings.text import plain
 from mmda.models.precision import default_device
 from mmda.runs.names import RESULTS_VERSION
+from mmda.settings.text import plain
 
 
 def results_content(cfg: Config, sets: DomainSets, scores: dict[str, Any], precision: str) -> dict[str, Any]:

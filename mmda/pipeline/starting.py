@@ -42,7 +42,7 @@ def keep_trained_banks(model: Any, spec: Mapping[str, Any]) -> None:
 def load_starting_weights(
     detector: Detector, stored: StoredDetector, classes: Sequence[str], aliases: Mapping[str, str]
 ) -> None:
-    """Everything but the banks must be in the file. Classes carry over by name, and new ones keep their random start."""
+    """Everything but the banks must be in the file. Classes carry over by name, and new ones start at random."""
     names = [renamed(tidy(name), aliases) for name in stored.classes or ()]
     sources = [[number for number, name in enumerate(names) if name == wanted] for wanted in classes]
     state, own, layout = dict(stored.state), detector.state_dict(), detector.class_rows()

@@ -52,7 +52,9 @@ def read_stored(name: str, config: str | None = None) -> StoredDetector:
         settings = given or literal_settings(meta.get("cfg") or meta.get("config") or "")
         return storable(stock_spec(settings, name)) if "model" in settings else None
 
-    return StoredDetector(name, state, _classes(meta) or _classes({"dataset_meta": (given or {}).get("metainfo")}), describe)
+    return StoredDetector(
+        name, state, _classes(meta) or _classes({"dataset_meta": (given or {}).get("metainfo")}), describe
+    )
 
 
 def read_model(name: str, min_score: float | None = None) -> tuple[Detector, list[str]]:

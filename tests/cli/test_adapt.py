@@ -18,10 +18,10 @@ from tiny_run import NARROW, UNTRAINED, tiny_config
 
 from mmda import apis
 from mmda.cli.main import main
-from mmda.runs.model_file import model_content
 from mmda.errors import InputError
 from mmda.formats import load_image
 from mmda.presets import preset_config
+from mmda.runs.model_file import model_content
 
 ODD = "a'\"{{ fileDirname }}{{$HOME:x}}<b>"
 OPTIONS = ["--cfg-options", *(f"{key}={value}".replace(" ", "") for key, value in NARROW.items())]

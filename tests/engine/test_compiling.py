@@ -12,8 +12,8 @@ from torch._dynamo.backends.common import aot_autograd
 
 from mmda.engine import compiling
 from mmda.engine.compiling import REPAYS, choose_compiling, compile_step, frequent_shapes, shape_of
-from mmda.pipeline.driver import train
 from mmda.errors import InputError
+from mmda.pipeline.driver import train
 
 CPU, GPU = torch.device("cpu"), torch.device("cuda")
 

@@ -13,9 +13,9 @@ from support import REPO, run
 from tiny_run import tiny_config, write_config
 
 from mmda.datasets import DomainPairDataset
+from mmda.errors import InputError, Stopped, TrainingError
 from mmda.pipeline.driver import train
 from mmda.runs.work_dir import claim
-from mmda.errors import InputError, Stopped, TrainingError
 
 
 @HOOKS.register_module()

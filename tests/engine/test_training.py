@@ -10,10 +10,10 @@ from support import assert_same_weights, weights
 from tiny_run import tiny_config
 
 from mmda.datasets.domains import read_scored
-from mmda.runs.model_file import read_model
-from mmda.pipeline.driver import train
 from mmda.errors import InputError, TrainingError
 from mmda.formats import read_labels
+from mmda.pipeline.driver import train
+from mmda.runs.model_file import read_model
 
 
 @HOOKS.register_module()

@@ -11,11 +11,11 @@ from tiny_run import UNTRAINED, tiny_config
 from mmda.apis.training import load_config
 from mmda.datasets.batch import IGNORED, Boxes
 from mmda.inference.predictor import Predictor
-from mmda.models.layers.nms import EMPTY, select_boxes, survivors, survivors_by_matrix
-from mmda.structures import Pyramid
 from mmda.models.detectors.faster_rcnn.roi_align import roi_align
 from mmda.models.detectors.faster_rcnn.sampling import NEGATIVE, UNUSED, BoxSampler
+from mmda.models.layers.nms import EMPTY, select_boxes, survivors, survivors_by_matrix
 from mmda.presets import preset_config
+from mmda.structures import Pyramid
 
 SIZES = [(70, 120), (90, 61)]
 

@@ -9,8 +9,8 @@ from mmengine.optim import build_optim_wrapper
 from support import build_model, random_batch
 from tiny_run import tiny_config
 
-from mmda.settings.text import plain
 from mmda.models.domain_heads.classifier import DomainClassifier
+from mmda.settings.text import plain
 
 SGD = {"type": "SGD", "lr": 0.05, "momentum": 0.9, "weight_decay": 0.01, "fused": True}
 BATCHES = {"source": random_batch(0, [(64, 96)], [3]), "target": random_batch(1, [(60, 70)])}

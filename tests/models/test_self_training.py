@@ -3,18 +3,18 @@ import pytest
 import torch
 import torch.nn.functional as F
 import torchvision.transforms.functional as stock_image
+from mmda.models.self_training import augmentation
 from support import build_model, random_batch
 from tiny_run import random_dinov2, tiny_config
 
 from mmda.datasets import ScaleJitter, SeededFlip
 from mmda.datasets.batch import IGNORED, PADDING, Boxes, Sample
-from mmda.labellers.foundation import without_parts
 from mmda.formats import Detections
 from mmda.labellers.dinov2 import MEAN, STD, DINOv2
+from mmda.labellers.foundation import without_parts
+from mmda.models.adaptation.self_training import fuse
 from mmda.models.layers.nms import ScoredBoxes
 from mmda.structures.pyramid import flatten_levels
-from mmda.models.self_training import augmentation
-from mmda.models.adaptation.self_training import fuse
 
 SIZES = [(64, 96), (50, 70)]
 

@@ -11,9 +11,9 @@ from tiny_run import tiny_config
 
 from mmda import apis
 from mmda.engine.hooks.health import health_warnings
-from mmda.pipeline.driver import train
 from mmda.errors import InputError
 from mmda.formats import Detections
+from mmda.pipeline.driver import train
 from mmda.scoring.label_free import confirmed_objects, judge, label_free_score
 
 ODD = "</text><script>document.title='ran'</script>$x^$"

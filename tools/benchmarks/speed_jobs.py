@@ -23,11 +23,11 @@ from stock_detector import StockAdaptation, stock_detector
 from mmda import apis
 from mmda.datasets.domains import read_domains
 from mmda.demo.scenes import CLASSES, write_set
-from mmda.runs.model_file import model_content
-from mmda.pipeline.driver import prepare
 from mmda.formats import Detections, match_classes, read_labels
 from mmda.models.precision import default_device
+from mmda.pipeline.driver import prepare
 from mmda.presets import preset_config
+from mmda.runs.model_file import model_content
 from mmda.scoring import score_detections
 
 Call = Callable[[], object]

@@ -9,8 +9,8 @@ from mmengine.config import Config
 
 from mmda.apis.training import load_config
 from mmda.demo.scenes import write_set
-from mmda.settings.text import config_text
 from mmda.presets import preset_config
+from mmda.settings.text import config_text
 
 UNTRAINED = {"model.backbone.init_cfg": None, "model.backbone.zero_init_residual": False}
 NARROW = UNTRAINED | {

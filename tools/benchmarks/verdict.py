@@ -19,11 +19,11 @@ from scipy.stats import spearmanr
 
 from mmda import apis
 from mmda.datasets.domains import DomainSets, read_domains
-from mmda.runs.model_file import read_model
+from mmda.formats import Detections, load_image
 from mmda.inference.evidence import IMAGES, look, spread_sample
 from mmda.inference.predictor import Predictor
 from mmda.inference.scores import score_sets
-from mmda.formats import Detections, load_image
+from mmda.runs.model_file import read_model
 from mmda.scoring.label_free import Views, claimed_objects, confirmed_objects, judge, label_free_score, overlaps
 
 DAS_IMAGES = 16  # of each domain: its scores need two more passes

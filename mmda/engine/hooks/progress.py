@@ -23,6 +23,7 @@ class ProgressHook(Hook):
         self.warned: set[str] = set()
 
     def before_train(self, runner: Any) -> None:
+        self.title = runner.title or self.title
         self.bar = progress_bar(None, self.title, "step", total=runner.max_iters, initial=runner.iter, delay=0)
 
     def after_train_iter(self, runner: Any, batch_idx: int, data_batch: Any = None, outputs: Any = None) -> None:

@@ -8,9 +8,9 @@ import torch.nn.functional as F
 from mmdet.registry import MODELS
 from torch import Tensor, nn
 
+from mmda.models.precision import full_precision
 from mmda.structures import ImageBatch
 from mmda.structures.pyramid import real_positions
-from mmda.models.precision import full_precision
 
 LUMA = (0.299, 0.587, 0.114)
 

@@ -28,7 +28,9 @@ class SoftDistillation(TeacherBoxes):
 
     def attach(self, student: Detector, teacher: Detector | None) -> None:
         if not isinstance(student, BatchedFasterRCNN):
-            raise InputError(f"SoftDistillation needs a Faster R-CNN, not a {type(student).__name__}. Use TeacherBoxes.")
+            raise InputError(
+                f"SoftDistillation needs a Faster R-CNN, not a {type(student).__name__}. Use TeacherBoxes."
+            )
         super().attach(student, teacher)
 
     def targets(self, batch: ImageBatch) -> None:

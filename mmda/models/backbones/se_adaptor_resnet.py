@@ -9,8 +9,8 @@ from mmdet.registry import MODELS
 from torch import Tensor, nn
 
 from mmda.errors import InputError
-from mmda.structures.pyramid import real_positions
 from mmda.models.layers.residual import conv_norm, run_block
+from mmda.structures.pyramid import real_positions
 
 STEM_STRIDE = 4
 

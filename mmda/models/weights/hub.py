@@ -31,7 +31,9 @@ def download(name: str, file: str, remedy: str) -> str:
     repository, revision = match[1], match[2] or PINNED.get(match[1])
     try:
         cached = huggingface_hub.try_to_load_from_cache(repository, file, revision=revision)
-        return cached if isinstance(cached, str) else huggingface_hub.hf_hub_download(repository, file, revision=revision)
+        return (
+            cached if isinstance(cached, str) else huggingface_hub.hf_hub_download(repository, file, revision=revision)
+        )
     except Exception as error:  # the hub's errors share no base class
         raise InputError(
             f"Could not download {file} from huggingface.co/{repository} ({type(error).__name__}). "

@@ -2,7 +2,6 @@
 
 import ast
 import re
-from contextlib import suppress
 from typing import Any
 
 from mmda.errors import InputError
@@ -20,7 +19,9 @@ class _Literals(ast.NodeTransformer):
     def visit_Call(self, node: ast.Call) -> ast.AST:
         if not (isinstance(node.func, ast.Name) and node.func.id == "dict") or node.args:
             return node
-        return ast.Dict([ast.Constant(each.arg) for each in node.keywords], [self.visit(k.value) for k in node.keywords])
+        return ast.Dict(
+            [ast.Constant(each.arg) for each in node.keywords], [self.visit(k.value) for k in node.keywords]
+        )
 
     def visit_Name(self, node: ast.Name) -> ast.AST:
         return ast.Constant(self.settings[node.id]) if node.id in self.settings else node
@@ -35,9 +36,11 @@ def literal_settings(text: str) -> dict[str, Any]:
     try:
         for node in ast.parse(_FILE_NAME.sub("", text)).body:
             if isinstance(node, ast.Assign) and isinstance(name := node.targets[0], ast.Name):
-                with suppress() if name.id == "model" else suppress(ValueError):
-                    value = ast.literal_eval(_Literals(settings).visit(node.value))
-                    settings = merged(settings, {name.id: value})
+                try:
+                    settings = merged(settings, {name.id: ast.literal_eval(_Literals(settings).visit(node.value))})
+                except ValueError:
+                    if name.id == "model":  # the others need not be plain
+                        raise
     except (SyntaxError, ValueError, TypeError, RecursionError) as error:
         raise InputError(
             "The config inside the checkpoint is not plain data, so it is not read. Name its file by --init-config."

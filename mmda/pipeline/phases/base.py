@@ -39,7 +39,7 @@ class Phase(ABC):
     @staticmethod
     @abstractmethod
     def files(name: str, settings: Mapping[str, Any]) -> list[str]:
-        """Patterns, within the run's folder, of what it leaves. The first is its result: once that exists, it is done."""
+        """Patterns of what it leaves in the run's folder. The first is its result: once that exists, it is done."""
 
     @staticmethod
     def is_needed(run: Run, settings: Mapping[str, Any]) -> bool:

@@ -36,6 +36,7 @@ class Train(Phase):
 
     Args:
         changes: Dotted settings, each of which replaces the run's. None removes one.
+        title: For its progress bar.
         length: Its steps, as a fraction of the run's.
         start_from: A model file with the run's classes, in place of `load_from`.
         pseudo_labels: For each stream, the `labels` that it learns, with the `threshold` and `unsure` of their scores.
@@ -47,6 +48,7 @@ class Train(Phase):
         run: Run,
         name: str,
         changes: Mapping[str, Any] | None = None,
+        title: str | None = None,
         length: float = 1,
         start_from: str | None = None,
         pseudo_labels: Mapping[str, Mapping[str, Any]] | None = None,
@@ -56,7 +58,8 @@ class Train(Phase):
         self.pseudo_labels = {stream: own for stream, own in (pseudo_labels or {}).items() if own["labels"]}
         self.cfg = copy.deepcopy(run.cfg)
         apply_changes(self.cfg, changes or {})
-        self.cfg.work_dir = str(run.folder / self.files(name, {})[0]).removesuffix(MODEL)
+        self.title = title
+        self.cfg.work_dir = str((run.folder / self.files(name, {})[0]).parent)
         self.cfg.train_cfg.max_iters = max(round(length * self.cfg.train_cfg.max_iters), 1)
         complete(self.cfg, run.sets.classes, run.start if self.cfg.get("load_from") else None)
         self.streams = [stream for stream in run.sets.train if self.cfg.train_dataloader.sampler.get(stream)]
@@ -82,7 +85,9 @@ class Train(Phase):
     def _sets(self, pseudo_labels: Mapping[str, Mapping[str, Any]], quiet: bool = False) -> DomainSets:
         sets = replace(self.run.sets, train={stream: self.run.sets.train[stream] for stream in self.streams})
         for stream, own in pseudo_labels.items():
-            sets = with_pseudo_labels(sets, stream, **own, given=own["labels"] not in self.run.made, quiet=quiet)
+            given = own["labels"] not in self.run.made
+            aliases = self.cfg.data.get("aliases") if given else None
+            sets = with_pseudo_labels(sets, stream, **own, aliases=aliases, given=given, quiet=quiet)
         return sets
 
     def scored(self) -> dict[str, Any]:
@@ -101,6 +106,7 @@ class Train(Phase):
             keep_trained_banks(self.cfg.model, checkpoint["model"])
         with blaming_the_config():
             runner = AdaptationRunner.of(self.cfg, sets)
+            runner.title = self.title
             runner.adapter.check_streams(self.streams, self._labelled())
             runner.start(self.run.identity | labels, checkpoint, None if checkpoint else self._starting_weights())
         return runner

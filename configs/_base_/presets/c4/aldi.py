@@ -1,4 +1,3 @@
-_base_ = "strong.py"
+_base_ = ["../../methods/aldi.py", "../../detectors/c4.py"]
 
-model = _base_._aldi
-train_dataloader = dict(sampler=dict(target=1))
+model = _base_._detector

@@ -1,4 +1,3 @@
-_base_ = ["source.py", "../../parts/alignment.py"]
+_base_ = ["../../methods/da.py", "../../detectors/fpn.py"]
 
-model = dict(alignment=_base_._alignment)
-train_dataloader = dict(sampler=dict(target=1))
+model = _base_._detector

@@ -1,6 +1,4 @@
-_base_ = ["strong.py", "../../parts/labeller.py"]
+_base_ = ["../../methods/labeller.py", "../../detectors/fpn.py"]
 
-model = _base_._labelled
-train_dataloader = dict(sampler=dict(target=1))
-baseline = dict(train=True, start_from=True)
-labeller = dict(length=0.2, foundation=dict(zooms=[1.0, 0.55]), cache_gb=40)
+model = _base_._detector
+labeller = _base_._labeller

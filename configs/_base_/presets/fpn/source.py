@@ -1,3 +1,3 @@
-_base_ = ["../../models/faster_rcnn_r50_fpn.py", "../../schedules/sgd_70k.py", "../../runtime.py"]
+_base_ = ["../../methods/source.py", "../../detectors/fpn.py"]
 
-train_dataloader = dict(sampler=dict(target=0))
+model = _base_._detector

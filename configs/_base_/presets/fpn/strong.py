@@ -1,3 +1,3 @@
-_base_ = ["source.py", "../../parts/self_training.py"]
+_base_ = ["../../methods/strong.py", "../../detectors/fpn.py"]
 
-model = _base_._strong
+model = _base_._detector

@@ -1,6 +1,3 @@
-_base_ = ["source.py", "../../parts/alignment.py"]
+_base_ = ["../../methods/da.py", "../../detectors/small.py"]
 
-model = dict(alignment=_base_._alignment)
-model["alignment"]["image_head"]["hidden"] = [128]
-model["alignment"]["instance_head"]["hidden"] = [256, 256]
-train_dataloader = dict(sampler=dict(target=1))
+model = dict(_base_._detector, alignment=_base_._alignment_heads)

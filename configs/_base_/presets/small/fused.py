@@ -1,4 +1,3 @@
-_base_ = "labeller.py"
+_base_ = ["../../methods/fused.py", "../../detectors/small.py"]
 
-model = _base_._fused
-train_dataloader = dict(dataset=_base_._zooming)
+model = _base_._detector

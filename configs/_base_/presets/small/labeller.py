@@ -1,5 +1,3 @@
-_base_ = ["strong.py", "../../parts/labeller.py"]
+_base_ = ["../../methods/labeller.py", "../../detectors/small.py"]
 
-model = _base_._labelled
-train_dataloader = dict(sampler=dict(target=1))
-baseline = dict(train=True, start_from=True)
+model = _base_._detector

@@ -1,3 +1,3 @@
-_base_ = "da.py"
+_base_ = ["../../methods/se-center.py", "../../detectors/small.py"]
 
-model = dict(backbone=dict(adaptor_stages=[3]), alignment=_base_._centers)
+model = dict(_base_._detector, alignment=_base_._alignment_heads)

@@ -1,5 +1,3 @@
-_base_ = ["../../models/faster_rcnn_r18_fpn.py", "../../schedules/adamw_short.py", "../../runtime.py"]
+_base_ = ["../../methods/source.py", "../../detectors/small.py"]
 
-train_dataloader = dict(sampler=dict(target=0))
-default_hooks = dict(checkpoint=dict(interval=200))
-compile = "auto"  # the larger presets gain next to nothing from it on a CPU
+model = _base_._detector

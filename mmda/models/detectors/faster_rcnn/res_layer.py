@@ -7,8 +7,8 @@ from mmdet.models.roi_heads.shared_heads import ResLayer
 from mmdet.registry import MODELS
 from torch import Tensor
 
-from mmda.structures import Pyramid
 from mmda.models.layers.residual import finish_branch, run_block, weight_and_bias
+from mmda.structures import Pyramid
 
 
 @MODELS.register_module()

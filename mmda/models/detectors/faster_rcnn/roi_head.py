@@ -8,18 +8,17 @@ from mmdet.models.roi_heads import BBoxHead, ConvFCBBoxHead, SingleRoIExtractor,
 from mmdet.registry import MODELS
 from torch import Tensor
 
-from mmda.structures import EMPTY, Boxes, Instances, ScoredBoxes
+from mmda.errors import InputError
 from mmda.geometry import area
 from mmda.models.detectors.faster_rcnn.box_loss import box_loss, check_box_loss
-from mmda.errors import InputError
-from mmda.models.layers.boxes import DeltaCoder, clip, take
-from mmda.models.layers.nms import select_boxes
-from mmda.structures import Pyramid
+from mmda.models.detectors.faster_rcnn.res_layer import FoldedResLayer
 from mmda.models.detectors.faster_rcnn.roi_align import roi_align
 from mmda.models.detectors.faster_rcnn.sampling import UNUSED, BoxSampler, Samples
+from mmda.models.layers.boxes import DeltaCoder, clip, take
+from mmda.models.layers.nms import select_boxes
 from mmda.models.losses.masked import masked_mean
 from mmda.models.precision import full_precision
-from mmda.models.detectors.faster_rcnn.res_layer import FoldedResLayer
+from mmda.structures import EMPTY, Boxes, Instances, Pyramid, ScoredBoxes
 
 
 @MODELS.register_module()

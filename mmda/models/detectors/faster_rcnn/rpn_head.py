@@ -8,14 +8,14 @@ from mmdet.models.dense_heads import RPNHead
 from mmdet.registry import MODELS
 from torch import Tensor
 
-from mmda.structures import EMPTY, Boxes, ScoredBoxes
 from mmda.errors import InputError
+from mmda.models.detectors.faster_rcnn.box_loss import box_loss, check_box_loss
+from mmda.models.detectors.faster_rcnn.sampling import BoxSampler, Samples
 from mmda.models.layers.boxes import DeltaCoder, clip, take
 from mmda.models.layers.nms import select_boxes
-from mmda.structures.pyramid import Pyramid, flatten_levels
-from mmda.models.detectors.faster_rcnn.sampling import BoxSampler, Samples
-from mmda.models.detectors.faster_rcnn.box_loss import box_loss, check_box_loss
 from mmda.models.losses.masked import masked_mean
+from mmda.structures import EMPTY, Boxes, ScoredBoxes
+from mmda.structures.pyramid import Pyramid, flatten_levels
 
 
 @MODELS.register_module()

@@ -1,0 +1,3 @@
+_base_ = ["../models/faster_rcnn_r50_c4.py", "../schedules/sgd_70k.py", "../parts/long_run.py"]
+
+_detector = _base_.pop("model")

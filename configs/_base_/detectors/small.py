@@ -1,0 +1,7 @@
+# A detector with its schedule. A preset puts the `_` settings over a method's.
+_base_ = ["../models/faster_rcnn_r18_fpn.py", "../schedules/adamw_short.py"]
+
+compile = "auto"  # the larger detectors gain next to nothing from it on a CPU
+
+_detector = _base_.pop("model")
+_alignment_heads = dict(image_head=dict(hidden=[128]), instance_head=dict(hidden=[256, 256]))

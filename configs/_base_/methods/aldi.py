@@ -1,0 +1,4 @@
+_base_ = "strong.py"
+
+model = _base_._aldi
+train_dataloader = dict(sampler=dict(target=1))

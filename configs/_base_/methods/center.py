@@ -1,0 +1,3 @@
+_base_ = "da.py"
+
+model = dict(alignment=_base_._centers)

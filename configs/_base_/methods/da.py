@@ -1,0 +1,4 @@
+_base_ = ["source.py", "../parts/alignment.py"]
+
+model = dict(alignment=_base_._alignment)
+train_dataloader = dict(sampler=dict(target=1))

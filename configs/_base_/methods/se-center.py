@@ -1,0 +1,3 @@
+_base_ = "center.py"
+
+model = dict(backbone=dict(adaptor_stages=[3]))

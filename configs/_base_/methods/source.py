@@ -1,0 +1,4 @@
+_base_ = "../runtime.py"
+
+model = dict(type="DomainAdapter")
+train_dataloader = dict(sampler=dict(target=0))

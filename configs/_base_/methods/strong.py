@@ -1,0 +1,3 @@
+_base_ = ["source.py", "../parts/self_training.py"]
+
+model = _base_._strong

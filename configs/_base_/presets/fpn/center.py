@@ -1,0 +1,3 @@
+_base_ = ["../../methods/center.py", "../../detectors/fpn.py"]
+
+model = _base_._detector

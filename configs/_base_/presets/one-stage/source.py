@@ -1,0 +1,3 @@
+_base_ = ["../../methods/source.py", "../../detectors/one-stage.py"]
+
+model = _base_._detector

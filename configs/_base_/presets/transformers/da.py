@@ -1,0 +1,3 @@
+_base_ = ["../../methods/da.py", "../../detectors/transformers.py"]
+
+model = _base_._detector

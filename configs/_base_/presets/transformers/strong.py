@@ -1,0 +1,3 @@
+_base_ = ["../../methods/strong.py", "../../detectors/transformers.py"]
+
+model = _base_._detector
