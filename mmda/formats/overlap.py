@@ -7,7 +7,7 @@ import numpy as np
 
 from mmda.formats.images import load_image, memo
 from mmda.formats.images.decoding import fingerprints, work_through
-from mmda.formats.images.fingerprint import Fingerprint
+from mmda.formats.images.fingerprint import SIDE, Fingerprint
 from mmda.formats.images.likeness import same_photo
 from mmda.formats.images.nearest import nearest
 from mmda.formats.orientation import stored_pixels, upright_pixels
@@ -67,7 +67,7 @@ def _candidates(ours: list[_View], theirs: list[_View]) -> Iterator[tuple[_View,
 
 
 def _points(views: list[_View]) -> np.ndarray:
-    points = np.array([view.sketch() for view in views])
+    points = np.fromiter((view.sketch() for view in views), (np.float32, SIDE**2), len(views))
     points -= 0.9 * points.mean(axis=1, keepdims=True)  # rounding can brighten a whole copy by half a level
     return points
 
