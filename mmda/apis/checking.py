@@ -3,21 +3,21 @@
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
-from mmda.formats import LabelSet, count_boxes
-from mmda.formats.classes import alike_classes, rename_classes, select_classes
-from mmda.formats.detect import NoLabels, detect
-from mmda.formats.draft import Splits
-from mmda.formats.files import IMAGE_SUFFIXES, UNREAD_SUFFIXES, StrPath, absolute
-from mmda.formats.images import verify_image
-from mmda.formats.problems import FileError, Problems, listed
-from mmda.formats.progress import progress
-from mmda.formats.read import finish, image_splits
+from mmda.errors import InputError
+from mmda.formats import LabelSet, check_aliases, count_boxes
+from mmda.formats.classes import warn_of_alike
+from mmda.formats.discovery.account import account
+from mmda.formats.discovery.detect import Found, NoLabels, detect
+from mmda.formats.discovery.splits import pick_split
+from mmda.formats.discovery.unlabelled import find_images
+from mmda.formats.files import StrPath, absolute
+from mmda.formats.images import IMAGE_SUFFIXES, decoding_errors
+from mmda.formats.problems import Problems
+from mmda.formats.read import read_split
 from mmda.formats.source import Fog, Source, Where
-from mmda.formats.splits import pick_split
 
 
 def check(
@@ -41,22 +41,20 @@ def check(
     """
     source = Source.of(path, images, where, fog, format)
     problems = Problems(collect=True)
-    format, splits = _find(source, problems)
+    found = _find(source, split)
+    names = list(found.splits) if split is None else [pick_split(source.path, found.splits, split, None)]
     sets: dict[str, LabelSet] = {}
-    for name in splits if split is None else [pick_split(source.path, splits, split, None)]:
+    for name in names:
         with problems.caught():
-            draft = splits[name](problems)
-            sets[name] = rename_classes(finish(draft, source, format, name, problems), aliases or {})
-            if classes is not None:
-                sets[name] = select_classes(sets[name], classes, declared=draft.classes is not None)
-            if format != "images" and not draft.names:
-                problems.warn(str(source.path), f"{f'split {name} ' if name else ''}has no boxes")
-    if format == "images" and (skipped := source.files(*UNREAD_SUFFIXES)):
-        problems.warn(str(source.path), f"skipped {listed(skipped, 3)}; convert such images to JPEG or PNG")
+            sets[name] = read_split(found, name, problems, classes=classes, aliases=aliases)
     everything = list(sets.values())
-    report = _summary(everything)
-    for group in alike_classes(report["boxes"]):
-        problems.warn(str(source.path), f"{listed(group)} may be one class; --alias OLD=NEW merges them")
+    left_out = account(found, {name: sets.get(name) or LabelSet("", [], []) for name in names}, problems)
+    warn_of_alike(everything, problems)
+    try:
+        if len(sets) == len(names):  # or the class may be in a split that could not be read
+            check_aliases(aliases, (name for labels in everything for name in labels.original_classes))
+    except InputError as error:
+        problems.error(str(source.path), str(error))
     broken = _undecodable(everything, problems) if decode else set()
     drawn = []
     if draw is not None:
@@ -65,30 +63,30 @@ def check(
         sound = [replace(s, images=[i for i in s.images if i.path not in broken]) for s in everything]
         drawn = draw_samples(sound, absolute(draw), samples)
     # Splits can overlap, as trainval and train do. Errors come first.
-    found = sorted({tuple(p.values()): p for p in problems.found}.values(), key=lambda p: p["severity"])
-    errors = sum(problem["severity"] == "error" for problem in found)
+    listed = sorted({tuple(p.values()): p for p in problems.found}.values(), key=lambda p: p["severity"])
+    errors = sum(problem["severity"] == "error" for problem in listed)
     return {
         "ok": not errors,
         "path": str(source.path),
-        "format": format,
-        **report,
+        "format": found.format,
+        **_summary(everything),
         "splits": {name: _summary([labels]) for name, labels in sets.items() if name},
+        "left_out": left_out,
         "errors": errors,
-        "warnings": len(found) - errors,
-        "problems": found,
+        "warnings": len(listed) - errors,
+        "problems": listed,
         "drawn": drawn,
     }
 
 
-def _find(source: Source, problems: Problems) -> tuple[str, Splits]:
+def _find(source: Source, split: str | None) -> Found:
     try:
-        return detect(source)
-    except NoLabels as error:
+        if source.format != "images":
+            return detect(source, split)
+    except NoLabels:
         if source.format or source.images or not source.files(*IMAGE_SUFFIXES):
             raise
-        if unread := source.files(".json", ".xml", ".txt", ".csv"):
-            problems.warn(error.file, f"{error.reason}; not read: {listed(unread, 3)}")
-        return "images", image_splits(source)
+    return find_images(source, by_splits=split is not None)
 
 
 def _summary(sets: list[LabelSet]) -> dict[str, Any]:
@@ -119,21 +117,7 @@ def _summary(sets: list[LabelSet]) -> dict[str, Any]:
 
 def _undecodable(sets: list[LabelSet], problems: Problems) -> set[str]:
     broken = {"", *(problem["file"] for problem in problems.found if problem["severity"] == "error")}
-    paths = list(dict.fromkeys(i.path for labels in sets for i in labels.images if i.path not in broken))
-    pool = ThreadPoolExecutor(min(8, os.cpu_count() or 1))
-    try:
-        for error in progress(pool.map(_decoding_error, paths), "Decoding images", len(paths)):
-            if error is not None:
-                problems.error(error.file, error.reason)
-                broken.add(error.file)
-    finally:
-        pool.shutdown(cancel_futures=True)
+    for error in decoding_errors(i.path for labels in sets for i in labels.images if i.path not in broken):
+        problems.error(error.file, error.reason)
+        broken.add(error.file)
     return broken
-
-
-def _decoding_error(path: str) -> FileError | None:
-    try:
-        verify_image(path)
-    except FileError as error:
-        return FileError(error.file, error.reason)  # without the traceback, which holds the pixels
-    return None

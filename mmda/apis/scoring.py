@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from mmda.formats import count_boxes, match_classes, read_labels
+from mmda.formats import check_aliases, count_boxes, match_classes, read_labels
 from mmda.formats.files import StrPath, absolute
 from mmda.formats.prediction_reader import Predictions
 from mmda.formats.problems import FileError, listed
@@ -40,6 +40,7 @@ def score(
         need_images=False,
     )
     found = Predictions.read(absolute(predictions), truth, aliases or {})
+    check_aliases(aliases, [*truth.original_classes, *found.original_classes])
     known = list(dict.fromkeys(found.classes.values())) if found.key else truth.classes
     if unknown := [name for name in classes or () if name not in known]:
         raise FileError(predictions, f"has no class {listed(unknown)}; its classes are: {listed(known)}")
@@ -54,4 +55,5 @@ def score(
         "changes": scored.changes,
         "classes_left_out": [name for name, n in count_boxes(truth).items() if n and name not in scored.classes],
         "images_left_out": found.unlabelled_images,
+        "left_out": truth.left_out,
     }

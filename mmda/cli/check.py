@@ -41,6 +41,7 @@ def describe(result: dict[str, Any]) -> str:
     lines += filter(str.strip, table)
     if result["changes"]:
         lines.append(f"Changed: {options.describe_counts(result['changes'])}")
+    lines += options.describe_left_out(result["left_out"])
     for problem in result["problems"][: result["errors"] + _MOST_WARNINGS]:
         line = f":{problem['line']}" if problem["line"] else ""
         lines.append(f"{problem['file']}{line}: {problem['severity']}: {problem['message']}")

@@ -1,11 +1,12 @@
 """Options that several commands share."""
 
 import argparse
+import os
 from typing import Any
 
 from mmda.errors import InputError
 
-FORMATS = ("coco", "voc", "yolo", "kitti", "bdd100k", "cityscapes")
+FORMATS = ("coco", "voc", "yolo", "kitti", "bdd100k", "cityscapes", "labelme", "cvat", "csv", "visdrone")
 FOG_LEVELS = ("0.005", "0.01", "0.02", "all")
 
 
@@ -36,7 +37,11 @@ def add_set_options(parser: argparse.ArgumentParser, prefix: str = "") -> None:
     """The options that say how to read one set. A prefix of "source-" gives --source-images and so on."""
     group = parser.add_argument_group(f"reading the {prefix.rstrip('-') or 'labelled'} set")
     group.add_argument(f"--{prefix}images", metavar="DIR", help="the image folder (default: near the labels)")
-    group.add_argument(f"--{prefix}format", choices=FORMATS, help="the label format (default: detected)")
+    group.add_argument(
+        f"--{prefix}format",
+        choices=(*FORMATS, "images"),
+        help="the label format, or images for none (default: detected)",
+    )
     group.add_argument(f"--{prefix}split", metavar="NAME", help="the split to read, such as train or val")
     group.add_argument(f"--{prefix}fog", choices=FOG_LEVELS, help="the level of Foggy Cityscapes")
     group.add_argument(
@@ -60,6 +65,15 @@ def set_options(args: argparse.Namespace, prefix: str = "") -> dict[str, Any]:
 
 def describe_counts(counts: dict[str, int]) -> str:
     return ", ".join(f"{count} {name.replace('_', ' ')}" for name, count in counts.items())
+
+
+def describe_left_out(left_out: dict[str, list[str]]) -> list[str]:
+    """One line a reason, with the number of files and the first few."""
+    lines = []
+    for reason, paths in left_out.items():
+        names = [os.path.join(*path.split(os.sep)[-2:]) for path in paths[:3]] + ["..."] * (len(paths) > 3)
+        lines.append(f"Left out, {reason}: {len(paths)} ({', '.join(names)})")
+    return lines
 
 
 def _pair(text: str) -> tuple[str, str]:

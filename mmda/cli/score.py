@@ -29,4 +29,4 @@ def describe(result: dict[str, Any]) -> str:
         lines.append(f"Labelled classes that are not scored: {', '.join(result['classes_left_out'])}")
     if result["images_left_out"]:
         lines.append(f"Predicted images that the labels do not list: {result['images_left_out']}")
-    return "\n".join(lines)
+    return "\n".join([*lines, *options.describe_left_out(result["left_out"])])

@@ -9,7 +9,7 @@ from difflib import get_close_matches
 import numpy as np
 
 from mmda.errors import InputError
-from mmda.formats.problems import FileError, listed
+from mmda.formats.problems import FileError, Problems, listed
 from mmda.formats.records import ANY_CLASS, ImageRecord, LabelSet
 
 _DROP = -2
@@ -101,12 +101,16 @@ def match_classes(labels: LabelSet, classes: Sequence[str], *, drop_others: bool
     return reindex(labels, labels.classes, classes)
 
 
-def alike_classes(counts: Mapping[str, int]) -> list[list[str]]:
-    """Groups of used names that differ only in letter case."""
+def warn_of_alike(sets: Sequence[LabelSet], problems: Problems) -> None:
+    """Of used names that differ only in letter case."""
     groups = defaultdict(list)
-    for name in filter(counts.get, counts):
+    for name in dict.fromkeys(name for labels in sets for name in labels.classes):
         groups[name.casefold()].append(name)
-    return [group for group in groups.values() if len(group) > 1]
+    if alike := [group for group in groups.values() if len(group) > 1]:
+        used = {name for labels in sets for name, count in count_boxes(labels).items() if count}
+        for group in ([name for name in group if name in used] for group in alike):
+            if len(group) > 1:
+                problems.warn(sets[0].path, f"{listed(group)} may be one class; --alias OLD=NEW merges them")
 
 
 def _resembles(name: str, others: Sequence[str]) -> bool:

@@ -12,18 +12,12 @@ from mmda.formats.problems import FileError
 
 StrPath = str | os.PathLike[str]
 
-IMAGE_SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm", ".avif")
-UNREAD_SUFFIXES = (".heic", ".heif", ".gif", ".dng")  # photos that users may expect to be read
 _LITTER = (".", "__MACOSX", "@eaDir")  # hidden files, and what macOS archives and Synology drives add
 
 
 def absolute(path: StrPath) -> Path:
     """An absolute path that keeps its symbolic links, as a label folder's neighbours are found by name."""
     return Path(os.path.abspath(os.path.expanduser(path)))
-
-
-def is_image(name: str) -> bool:
-    return name.lower().endswith(IMAGE_SUFFIXES)
 
 
 def read_bytes(path: StrPath, limit: int) -> bytes:
@@ -58,13 +52,16 @@ def read_lines(path: StrPath, limit: int) -> list[tuple[int, str]]:
     return [(number, line) for number, line in lines if line and line[0] != "#"]
 
 
-def scan(folder: StrPath) -> list[os.DirEntry[str]]:
-    """A folder's visible entries, sorted by name."""
+def scan(folder: StrPath, skipped: dict[str, str] | None = None) -> list[os.DirEntry[str]]:
+    """A folder's visible entries, sorted by name. `skipped` takes each other one's path, with the reason."""
     try:
-        with os.scandir(folder) as entries:
-            return sorted((e for e in entries if not e.name.startswith(_LITTER)), key=lambda e: e.name)
+        with os.scandir(folder) as listing:
+            entries = sorted(listing, key=lambda entry: entry.name)
     except OSError as error:
         raise FileError(folder, f"cannot be listed: {error.strerror}") from None
+    if skipped is not None:
+        skipped.update((entry.path, "hidden") for entry in entries if entry.name.startswith(_LITTER))
+    return [entry for entry in entries if not entry.name.startswith(_LITTER)]
 
 
 def any_case(path: Path) -> Path:
@@ -79,21 +76,25 @@ def any_case(path: Path) -> Path:
     return parent / path.name
 
 
-def walk(folder: StrPath) -> list[str]:
+def walk(folder: StrPath, skipped: dict[str, str] | None = None) -> list[str]:
     """The visible files below a folder, relative to it. A folder that several links reach is listed once."""
     seen: set[str] = set()
+    skipped = {} if skipped is None else skipped
 
     def below(current: StrPath, prefix: str, depth: int) -> Iterator[str]:
         if (real := os.path.realpath(current)) in seen:
+            skipped[os.fspath(current)] = "a second link to a folder"
             return
         seen.add(real)
         if depth > limits.FOLDER_DEPTH:
             raise FileError(current, f"is nested deeper than the limit of {limits.FOLDER_DEPTH} folders")
-        for entry in scan(current):
+        for entry in scan(current, skipped):
             if entry.is_dir():
                 yield from below(entry.path, f"{prefix}{entry.name}/", depth + 1)
             elif entry.is_file() or not os.path.exists(entry.path):  # a broken link is reported; a pipe hangs
                 yield prefix + entry.name
+            else:
+                skipped[entry.path] = "not a plain file"
 
     return list(below(folder, "", 0))
 

@@ -13,6 +13,9 @@ from mmda.formats.problems import FileError, Problems
 
 T = TypeVar("T")
 
+# Each starts with its word, which makes the search fast.
+_NOT_FINITE = [re.compile(rb"%s(?<=[\[,:\s]%s)(?=\s*[,\]}])" % (w, w)) for w in (b"NaN", b"-Infinity", b"Infinity")]
+
 
 class JsonFile:
     """An object whose values are lists, or one list, whose key is then ""."""
@@ -20,6 +23,8 @@ class JsonFile:
     def __init__(self, path: StrPath) -> None:
         self.path = str(path)
         self._data = read_bytes(path, limits.JSON_BYTES).removeprefix(codecs.BOM_UTF8)
+        for word in _NOT_FINITE:  # Python writes them, and JSON has only null
+            self._data = word.sub(b"null", self._data)
         self._lines: dict[str, list[int]] = {}
         self.sections: dict[str, Any] = {"": self._data}
         if not re.match(rb"\s*\[", self._data):
@@ -27,6 +32,9 @@ class JsonFile:
 
     def whole(self, kind: type[T]) -> T:
         return self._decode(self._data, kind, "the file")
+
+    def value(self, key: str) -> Any:
+        return self._decode(self.sections.get(key, b"null"), Any, f"'{key}'")
 
     def items(self, key: str, kind: type[T], problems: Problems) -> Iterator[tuple[int, T]]:
         """The numbered items of a list, which may be absent or null. Ill-formed ones are reported."""

@@ -1,6 +1,6 @@
 """Reading predictions, and lining them up with a labelled set's images."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,9 +8,9 @@ import numpy as np
 from msgspec import Struct
 
 from mmda.formats.classes import renamed
+from mmda.formats.discovery.names import NameIndex
 from mmda.formats.files import StrPath
 from mmda.formats.json_file import JsonFile
-from mmda.formats.names import NameIndex
 from mmda.formats.problems import FileError, Problems, listed
 from mmda.formats.readers.coco import read_categories, read_image_list
 from mmda.formats.records import Detections, LabelSet
@@ -33,6 +33,7 @@ class Predictions:
     key: str
     classes: dict[str, str]  # by id
     images: dict[str, int]  # id -> index into the labelled images, or _SKIP
+    original_classes: Sequence[str] = ()  # before aliases
 
     @classmethod
     def read(cls, path: StrPath, labels: LabelSet, aliases: Mapping[str, str]) -> "Predictions":
@@ -47,7 +48,7 @@ class Predictions:
             raise FileError(path, "is neither a results list nor has 'images', 'categories' and 'annotations'")
         names = {key: str(category.name) for key, category in read_categories(file, Problems()).items()}
         classes = {key: renamed(name, aliases) for key, name in names.items()}
-        return cls(file, "annotations", classes, _match_images(file, labels))
+        return cls(file, "annotations", classes, _match_images(file, labels), list(names.values()))
 
     @property
     def unlabelled_images(self) -> int:

@@ -1,12 +1,14 @@
 """What is wrong with a user's files: raised at once when training, listed in full by `check`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from os import PathLike
-from typing import Any
+from typing import Any, TypeVar
 
 from mmda.errors import InputError
+
+T = TypeVar("T")
 
 
 class FileError(InputError):
@@ -21,7 +23,7 @@ class FileError(InputError):
 
 
 class Problems:
-    """Takes the readers' findings. Unless it collects, it raises the first error and skips warnings."""
+    """Takes the readers' findings. Unless it collects, it raises the first error, and keeps one warning a kind."""
 
     def __init__(self, *, collect: bool = False) -> None:
         self.collect = collect
@@ -33,8 +35,16 @@ class Problems:
         self.found.append({"severity": "error", "file": file, "line": line, "message": reason})
 
     def warn(self, file: str, reason: str, line: int | None = None) -> None:
-        if self.collect:
-            self.found.append({"severity": "warning", "file": file, "line": line, "message": reason})
+        self.found.append({"severity": "warning", "file": file, "line": line, "message": reason})
+
+    def warn_of_each(self, items: Sequence[T], describe: Callable[[T], tuple[str, str, int | None]]) -> None:
+        """`describe` gives an item's file, reason and line."""
+        for file, reason, line in map(describe, items if self.collect else items[:1]):
+            more = "" if self.collect or len(items) == 1 else f" (and {len(items) - 1} more like it)"
+            self.warn(file, reason + more, line)
+
+    def lines(self) -> list[str]:
+        return [str(FileError(problem["file"], problem["message"], problem["line"])) for problem in self.found]
 
     @contextmanager
     def caught(self) -> Iterator[None]:

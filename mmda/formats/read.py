@@ -1,19 +1,20 @@
 """Reading one labelled or unlabelled set."""
 
-import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from mmda.formats.assemble import assemble
-from mmda.formats.classes import rename_classes, select_classes
-from mmda.formats.detect import check_options, detect, is_cityscapes
-from mmda.formats.draft import Draft, Entry, Splits
-from mmda.formats.files import IMAGE_SUFFIXES, UNREAD_SUFFIXES, StrPath, is_image
+from mmda.formats.classes import rename_classes, select_classes, warn_of_alike
+from mmda.formats.discovery.account import account
+from mmda.formats.discovery.detect import Found, detect
+from mmda.formats.discovery.splits import Choice, pick_split
+from mmda.formats.discovery.unlabelled import find_images
+from mmda.formats.files import StrPath
+from mmda.formats.images import is_image
 from mmda.formats.problems import FileError, Problems
 from mmda.formats.readers import cityscapes
 from mmda.formats.records import LabelSet
 from mmda.formats.source import Fog, Source, Where
-from mmda.formats.splits import by_split_folder, pick_split
 
 
 def read_labels(
@@ -24,7 +25,7 @@ def read_labels(
     aliases: Mapping[str, str] | None = None,
     where: Where | None = None,
     format: str | None = None,
-    split: str | None = None,
+    split: Choice = None,
     default_split: str | None = None,
     fog: Fog = None,
     need_images: bool = True,
@@ -35,32 +36,31 @@ def read_labels(
     Args:
         images: The image folder. By default it is looked for near the labels.
         classes: The exact class list of the result, after aliases. Other boxes are dropped and counted.
-        aliases: {name in the labels: name to use}.
+        aliases: {name in the labels: name to use}. One that matches nothing is for `check_aliases` to refuse.
         where: BDD100K attributes that a frame must have.
         format: One of `FORMATS`. By default it is detected.
         split: The split to read. Without it: the only one, else `default_split`, else an error.
+            Of a list, the first that the set has is read, and None in it stands for "without it".
         fog: A Foggy Cityscapes level: 0.005, 0.01, 0.02 or "all".
         need_images: If False, an image whose size the labels state may be absent. Its path is then "".
         partial: If True, an image with no label file is left out, and not taken to hold no objects.
     """
     source = Source.of(path, images, where, fog, format)
-    format, splits = detect(source)
-    if format == "cityscapes" and split is not None and split not in splits and len(splits) < 3:
+    source.partial = partial
+    found = detect(source, split)
+    if found.format == "cityscapes" and isinstance(split, str) and split not in found.splits and len(found.splits) < 3:
         raise cityscapes.missing(source, "gtFine", split)
-    split = pick_split(source.path, splits, split, default_split)
-    problems = Problems()
-    draft = splits[split](problems)
-    draft.backgrounds &= not partial
-    labels = finish(draft, source, format, split, problems, need_images=need_images)
-    labels = rename_classes(labels, aliases or {})
-    return labels if classes is None else select_classes(labels, classes, declared=draft.classes is not None)
+    name, problems = pick_split(source.path, found.splits, split, default_split), Problems()
+    labels = read_split(found, name, problems, classes=classes, aliases=aliases, need_images=need_images)
+    warn_of_alike([labels], problems)
+    return _accounted(found, labels, problems)
 
 
 def read_images(
     folder: StrPath,
     *,
     format: str | None = None,
-    split: str | None = None,
+    split: Choice = None,
     default_split: str = "train",
     fog: Fog = None,
     where: Where | None = None,
@@ -71,54 +71,41 @@ def read_images(
     `default_split` applies to Cityscapes and to labels. A plain folder is read whole unless `split` is given.
     """
     source = Source.of(folder, images, where, fog, format)
-    problems = Problems()
-    if format == "cityscapes" or (format is None and _is_cityscapes_images(source)):
-        format, split = "cityscapes", split or default_split
-        check_options(source, format)
-        draft = cityscapes.list_images(source, split)
-    elif format not in (None, "images") or where or (source.path.is_file() and not is_image(source.path.name)):
-        format, splits = detect(source)
-        split = pick_split(source.path, splits, split, default_split)
-        labelled = splits[split](problems)
-        draft = Draft(labelled.entries, backgrounds=labelled.backgrounds, image_line=labelled.image_line)
+    source.with_boxes = False
+    label_file = source.path.is_file() and not is_image(source.path.name)
+    if format != "cityscapes" and (format not in (None, "images") or where or label_file):
+        found = detect(source, split)
     else:
-        format, draft = "images", _list_folder(source, split)
-        if unread := source.files(*UNREAD_SUFFIXES):
-            print(f"Warning: skipping {len(unread)} files of a kind that is not read, as {unread[0]}.", file=sys.stderr)
-    return finish(draft, source, format, split or "", problems)
+        found = find_images(source, by_splits=split is not None)
+    if found.format == "cityscapes" and isinstance(wanted := split or default_split, str):
+        found.splits, split = cityscapes.image_splits(source, wanted), None
+    problems = Problems()
+    labels = read_split(found, pick_split(source.path, found.splits, split, default_split), problems)
+    return _accounted(found, replace(labels, classes=[], original_classes=[], category_ids={}), problems)
 
 
-def image_splits(source: Source) -> Splits:
-    """An unlabelled folder in the form that a label reader offers."""
-    if _is_cityscapes_images(source):
-        return cityscapes.image_splits(source)
-    return {"": lambda _: _list_folder(source, None)}
-
-
-def _list_folder(source: Source, split: str | None) -> Draft:
-    if not source.path.exists():
-        raise FileError(source.path, "does not exist")
-    check_options(source, "images")
-    names = source.files(*IMAGE_SUFFIXES)
-    if not names:
-        raise FileError(source.path, f"holds no images ({' '.join(IMAGE_SUFFIXES)})")
-    if split is not None:
-        groups = by_split_folder(names)
-        names = groups[pick_split(source.path, groups, split, None)]
-    folders = (source.root,)
-    return Draft([Entry(name, str(source.path), folders) for name in names])
-
-
-def finish(
-    draft: Draft, source: Source, format: str, split: str, problems: Problems, *, need_images: bool = True
+def read_split(
+    found: Found,
+    name: str,
+    problems: Problems,
+    *,
+    classes: Sequence[str] | None = None,
+    aliases: Mapping[str, str] | None = None,
+    need_images: bool = True,
 ) -> LabelSet:
+    source, split = found.source, found.splits[name]
+    source.used.update(split.files)
+    draft = split.read(problems)
     if not draft.entries:
-        raise FileError(source.path, "lists no images" + (f" in split '{split}'" if split else ""))
-    labels = assemble(draft, format, source.images, problems, need_images=need_images)
-    return replace(labels, path=str(source.path), split=split, original_classes=labels.classes)
+        raise FileError(source.path, "lists no images" + (f" in split '{name}'" if name else ""))
+    labels = assemble(draft, found, problems, need_images=need_images)
+    labels = replace(labels, path=str(source.path), split=name, original_classes=labels.classes)
+    if draft.with_boxes and not draft.names:
+        problems.warn(str(source.path), f"{f'split {name} ' if name else ''}has no boxes")
+    labels = rename_classes(labels, aliases or {})
+    return labels if classes is None else select_classes(labels, classes, declared=draft.classes is not None)
 
 
-def _is_cityscapes_images(source: Source) -> bool:
-    # With no fog level, one split's folder is plain images: that is how a user takes every level in it.
-    one_split = source.path.parent.name.startswith("leftImg8bit")
-    return is_cityscapes(source) and not (one_split and source.fog is None)
+def _accounted(found: Found, labels: LabelSet, problems: Problems) -> LabelSet:
+    left_out = account(found, {labels.split: labels}, problems)
+    return replace(labels, left_out=left_out, warnings=problems.lines())

@@ -1,8 +1,8 @@
-"""What the user asked to read."""
+"""What the user asked to read, and which of its files have been dealt with."""
 
-from collections import defaultdict
+import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -19,6 +19,11 @@ class Source:
     where: Where | None = None
     fog: Fog = None
     format: str | None = None  # None: to be detected
+    with_boxes: bool = True  # False: the labels only say which images to read
+    partial: bool = False  # an image with no label file is not known to be empty
+
+    used: set[str] = field(default_factory=set)
+    left_out: dict[str, str] = field(default_factory=dict)  # path -> the reason
 
     @classmethod
     def of(cls, path: StrPath, images: StrPath | None, where: Where | None, fog: Fog, format: str | None) -> "Source":
@@ -29,16 +34,15 @@ class Source:
         return self.path if self.path.is_dir() else self.path.parent
 
     @cached_property
+    def prefix(self) -> str:
+        return os.path.join(self.root, "")
+
+    @cached_property
     def all_files(self) -> list[str]:
-        """The file itself, or every file below the folder, relative to `root`."""
-        return walk(self.path) if self.path.is_dir() else [self.path.name]
+        """The path of the file itself, or of every visible file below the folder."""
+        if not self.path.is_dir():
+            return [str(self.path)]
+        return [self.prefix + name for name in walk(self.path, self.left_out)]
 
     def files(self, *suffixes: str) -> list[str]:
         return [file for file in self.all_files if file.lower().endswith(suffixes)]
-
-    def folders(self, suffix: str) -> dict[str, list[str]]:
-        """The files with a suffix, by their folder."""
-        groups = defaultdict(list)
-        for file in self.files(suffix):
-            groups[file.rpartition("/")[0]].append(file)
-        return groups

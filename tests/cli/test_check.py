@@ -46,10 +46,12 @@ def test_lists_every_problem_with_its_place(tmp_path, capsys):
 
 def test_a_plain_folder_says_what_it_did_not_read(tmp_path, capsys):
     photo(tmp_path / "x/a.png")
-    write(tmp_path / "annotations.xml", "<annotations/>")
+    write(tmp_path / "x/notes.txt", "Taken on 1 May, at 2, 3, 4 and 5")
     status, report = run(capsys, tmp_path)
     assert (status, report["format"], report["images"]) == (0, "images", 1)
-    assert "annotations.xml" in report["problems"][0]["message"]
+    assert report["left_out"] == {"not an image or label file": [str(tmp_path / "x/notes.txt")]}
+    assert main(["check", str(tmp_path)]) == 0
+    assert "Left out, not an image or label file: 1 (x/notes.txt)" in capsys.readouterr().out
 
 
 def test_drawing_overwrites_nothing(tmp_path, capsys):

@@ -1,1 +1,1 @@
-"""One module a label format. Each has `find_splits(source)`, which is empty if the format is not there."""
+"""One module a label format, which turns its files into a draft. Finding the files is `discovery`'s job."""

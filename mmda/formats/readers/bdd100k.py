@@ -1,23 +1,19 @@
 """BDD100K: a JSON list of frames, or the first release's one JSON file an image."""
 
-import os
-import re
+import math
 from collections import defaultdict
-from functools import partial
+from collections.abc import Collection
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
-from mmda.formats.draft import Draft, Entry, Folders, Splits
-from mmda.formats.files import peek
+from mmda.formats.draft import Draft, Entry
 from mmda.formats.json_file import JsonFile
-from mmda.formats.layouts import entry_for, near_set_file
 from mmda.formats.problems import FileError, Problems, listed
 from mmda.formats.progress import progress
-from mmda.formats.readers.set_files import json_splits
 from mmda.formats.source import Source, Where
-from mmda.formats.splits import by_split_folder
 
 _IGNORED = ("other person", "other vehicle", "trailer")
 
@@ -38,6 +34,7 @@ class _Label(Struct, gc=False):
     category: str = ""
     box2d: _Box | None = None  # lanes and drivable areas have none
     attributes: _Flags | None = None
+    score: float | None = None
 
 
 class _Size(Struct, gc=False):
@@ -49,11 +46,14 @@ class _Moment(Struct, gc=False):
     objects: list[_Label] | None = None
 
 
-class _Frame(Struct, gc=False):
+class _Image(Struct, gc=False):
     name: str
     attributes: dict[str, Any] | None = None
-    labels: list[_Label] | None = None
     size: _Size | None = None
+
+
+class _Frame(_Image, gc=False):
+    labels: list[_Label] | None = None
     frames: list[_Moment] | None = None  # where the first release keeps the labels
 
 
@@ -61,26 +61,29 @@ class _Frames:
     """Adds the frames that have the wanted attributes to a draft."""
 
     def __init__(self, where: Where | None, draft: Draft) -> None:
-        self.draft = draft
+        self.draft, self.kind = draft, _Frame if draft.with_boxes else _Image
         self.wanted = {key: _texts(value) for key, value in (where or {}).items()}
         self.seen: dict[str, set[str]] = defaultdict(set)
 
-    def add(self, frame: _Frame, file: str, folders: Folders, spot: int | None) -> None:
+    def add(self, frame: _Image, entry: Entry) -> None:
         attributes = {key: str(value).lower() for key, value in (frame.attributes or {}).items()}
         for key, value in attributes.items():
             self.seen[key].add(value)
         if any(attributes.get(key) not in values for key, values in self.wanted.items()):
             return
-        size = (frame.size.width, frame.size.height) if frame.size else None
-        owner = self.draft.add_image(Entry(frame.name, file, folders, size, spot))
+        entry.size = (frame.size.width, frame.size.height) if frame.size else None
+        owner = self.draft.add_image(entry)
+        if not isinstance(frame, _Frame):
+            return
         for label in frame.labels or (frame.frames[0].objects if frame.frames else None) or ():
             if box := label.box2d:
                 flags, name = label.attributes, label.category.strip()
                 crowd = bool(flags and (flags.crowd or flags.ignored))
                 known = name if name and name not in _IGNORED else None
-                self.draft.add_box(owner, known, (box.x1, box.y1, box.x2, box.y2), spot or 0, crowd)
+                score = math.nan if label.score is None else label.score
+                self.draft.add_box(owner, known, (box.x1, box.y1, box.x2, box.y2), entry.spot or 0, crowd, score)
 
-    def finish(self, path: Path) -> Draft:
+    def finish(self, path: Path | str) -> Draft:
         for key, values in self.wanted.items():
             if key not in self.seen:
                 raise FileError(path, f"no frame has '{key}'; the attributes are: {listed(self.seen)}")
@@ -90,37 +93,32 @@ class _Frames:
         return self.draft
 
 
-def find_splits(source: Source) -> Splits:
-    folders = source.folders(".json").values()
-    single = [file for files in folders if _is_one_image(source.root / files[0]) for file in files]
-    if single:
-        return {name: partial(_read_files, source, files) for name, files in by_split_folder(single).items()}
-    return json_splits(source, "bdd100k", partial(_read_list, source.where))
+def read_lists(
+    where: Where | None, draft: Draft, parts: list[tuple[str, Collection[str] | None]], problems: Problems
+) -> Draft:
+    opened = lru_cache(maxsize=1)(JsonFile)
+
+    def key(path: str) -> str:
+        return "frames" if "frames" in opened(path).sections else ""  # Scalabel wraps the list
+
+    draft.image_line = draft.box_line = lambda path, index: opened(path).line(key(path), index)
+    frames = _Frames(where, draft)
+    for path, _ in parts:
+        for index, frame in opened(path).items(key(path), frames.kind, problems):
+            frames.add(frame, Entry(frame.name, path, path, spot=index))
+    return frames.finish(parts[0][0])
 
 
-def _is_one_image(path: Path) -> bool:
-    return bool(re.search(rb'"frames"\s*:\s*\[\s*\{[^{\[]*"objects"', peek(path)))
-
-
-def _read_list(where: Where | None, path: Path, problems: Problems) -> Draft:
-    file = JsonFile(path)
-    key = "frames" if "frames" in file.sections else ""  # Scalabel wraps the list
-
-    def line(_: str, index: int) -> int:
-        return file.line(key, index)
-
-    frames, folders = _Frames(where, Draft(image_line=line, box_line=line)), near_set_file(path)
-    for index, frame in file.items(key, _Frame, problems):
-        frames.add(frame, file.path, folders, index)
-    return frames.finish(path)
-
-
-def _read_files(source: Source, files: list[str], problems: Problems) -> Draft:
-    frames = _Frames(source.where, Draft(box_line=lambda file, spot: None))
-    for name in progress(files, "Reading labels"):
-        path = os.path.join(source.root, name)
+def read_frames(source: Source, draft: Draft, entries: list[Entry], problems: Problems) -> Draft:
+    draft.box_line = lambda file, spot: None
+    frames = _Frames(source.where, draft)
+    for entry in progress(entries, "Reading labels"):
         with problems.caught():
-            frames.add(JsonFile(path).whole(_Frame), path, entry_for(path).folders, None)
+            frame = JsonFile(entry.file).whole(frames.kind)
+            entry.stated = frame.name
+            frames.add(frame, entry)
+    for path in {entry.path for entry in entries} - {entry.path for entry in draft.entries}:
+        source.used.discard(path)
     return frames.finish(source.path)
 
 

@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 
 from mmda.errors import InputError
-from mmda.formats.draft import Draft, Entry, Splits
+from mmda.formats.draft import Draft, Entry, Split, Splits
 from mmda.formats.files import scan, walk
 from mmda.formats.problems import FileError, Problems
 from mmda.formats.readers.cityscapes_boxes import CLASSES, SUFFIX, instance_boxes
@@ -31,7 +31,7 @@ def find_splits(source: Source) -> Splits:
     if (root / "label_colors.txt").exists():
         raise FileError(root, "is CVAT's Cityscapes export, which has its own label ids; export it as COCO")
     splits = [split] if split else [entry.name for entry in scan(root / "gtFine") if entry.is_dir()]
-    return {name: partial(_read, source, name) for name in splits}
+    return {name: Split(partial(_read, source, name)) for name in splits}
 
 
 def missing(source: Source, folder: str, split: str = "") -> FileError:
@@ -50,23 +50,21 @@ def missing(source: Source, folder: str, split: str = "") -> FileError:
     )
 
 
-def image_splits(source: Source) -> Splits:
+def image_splits(source: Source, only: str = "") -> Splits:
+    """The images of each split, or of one. gtFine is not needed."""
     names = [name for name in ("train", "val", "test") if _image_folder(source, name, required=False).is_dir()]
-    if named := _parse(source.path)[2]:
+    if named := _parse(source.path)[2] or only:
         names = [named]
-    return {name: partial(lambda split, _: list_images(source, split), name) for name in names or ["train"]}
+    return {name: Split(partial(_list_images, source, name)) for name in names or ["train"]}
 
 
-def list_images(source: Source, split: str) -> Draft:
-    """The images of a split. gtFine is not needed."""
-    split = _parse(source.path)[2] or split
+def _list_images(source: Source, split: str, problems: Problems) -> Draft:
     endings = _endings(source.fog)
     folder = _image_folder(source, split)
-    folders = (folder,)
     names = [name for name in walk(folder) if name.endswith(endings)]
     if not names:
         raise FileError(folder, f"has no images named *{endings[0]}; is the fog level (--fog) right?")
-    return Draft([Entry(name, str(folder), folders) for name in names])
+    return Draft(False, [Entry(name, str(folder), folder=str(folder)) for name in names])
 
 
 def _read(source: Source, split: str, problems: Problems) -> Draft:
@@ -75,13 +73,14 @@ def _read(source: Source, split: str, problems: Problems) -> Draft:
     names = [name for name in walk(folder) if name.endswith(SUFFIX)] if folder.is_dir() else []
     if not names:
         raise missing(source, "gtFine", split)
-    folders = (_image_folder(source, split, required=False),)
+    images = _image_folder(source, split, required=False)
     draft = Draft(classes=list(CLASSES.values()), box_line=lambda file, spot: None)
-    draft.no_images = missing(source, folders[0].parent.name, split)
+    draft.no_images = missing(source, images.parent.name, split)
+    known = str(images) if images.is_dir() else ""
     for name, mask in instance_boxes(folder, names, problems).items():
         for ending in endings:
             image = name.removesuffix(SUFFIX) + ending
-            owner = draft.add_image(Entry(image, str(folder / name), folders, mask.size))
+            owner = draft.add_image(Entry(image, str(folder / name), size=mask.size, folder=known))
             for value, *corners in mask.boxes:
                 group = value < 1000  # a bare label id marks a group whose members are not told apart
                 draft.add_box(owner, CLASSES[value if group else value // 1000], corners, 0, group)

@@ -1,6 +1,8 @@
 """A YOLO set's class names and split paths: data.yaml, Darknet's obj.data, or a plain list of names."""
 
+import math
 import os
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
@@ -8,14 +10,15 @@ from pathlib import Path
 from typing import Any
 
 from mmda.formats import limits
+from mmda.formats.discovery.splits import canonical, split_in, split_of
+from mmda.formats.discovery.words import LABEL_WORD, has_role
 from mmda.formats.files import any_case, peek, read_lines, read_text, scan
-from mmda.formats.layouts import is_inner_folder
 from mmda.formats.problems import FileError, listed
 from mmda.formats.source import Source
-from mmda.formats.splits import canonical, split_in, split_of
 
 _CONFIGS = (".yaml", ".yml", ".data")
 _NAME_LISTS = (".names", "classes.txt", "_darknet.labels")
+_MOST_CLASSES = 100_000
 
 
 @dataclass
@@ -24,7 +27,9 @@ class Config:
     names: dict[int, str]
     base: str = ""
     splits: dict[str, list[str]] = field(default_factory=dict)  # image folders, or lists of images
-    keypoints: bool = False
+    keypoints: int | None = None  # how many numbers they add to a line, if `kpt_shape` is there
+    named: bool = True  # False: only their number is known
+    names_file: Path | None = None
 
     def resolve(self, entry: str, base: Path | None = None) -> Iterator[Path]:
         """Where a path may lead. Exports keep the paths of another computer, so its endings are tried too."""
@@ -44,31 +49,40 @@ class Config:
 def own_config(source: Source) -> Config | None:
     """The config file that the source is or holds, topmost first."""
     if source.path.is_file():
-        return _read_config(source.path, strict=True) if source.files(*_CONFIGS) else None
-    files = [file for file in source.files(*_CONFIGS) if file.count("/") <= 1]
-    for depth in (0, 1):
-        if found := _only_config([source.root / file for file in files if file.count("/") == depth]):
-            return found
+        return _used(source, _read_config(source.path, strict=True)) if source.files(*_CONFIGS) else None
+    files = [Path(file) for file in source.files(*_CONFIGS)]
+    for depth in (1, 2):
+        if found := _only_config([file for file in files if len(file.parts) == len(source.root.parts) + depth]):
+            return _used(source, found)
     return None
 
 
-def config_near(folders: Iterable[Path], root: Path) -> Config | None:
-    """The class names in the label folders or above them. Past `root` they could be another set's."""
+def config_near(folders: Iterable[Path], source: Source) -> Config | None:
+    """The class names in the label folders or above them. Past the given path they could be another set's."""
 
     @cache
     def nearest(place: Path) -> Config | None:
-        files = [Path(entry.path) for entry in scan(place) if entry.name.lower().endswith(_CONFIGS + _NAME_LISTS)]
-        if config := _only_config([file for file in files if file.name.lower().endswith(_CONFIGS)]):
-            return config
-        if lists := [file for file in files if file.name.lower().endswith(_NAME_LISTS)]:
-            return Config(lists[0], _read_names(lists[0]))
-        return nearest(place.parent) if root in place.parents or is_inner_folder(place.name) else None
+        files = [Path(entry.path) for entry in scan(place) if entry.name.lower().endswith(_CONFIGS)]
+        if config := _only_config(files) or _list_in(place):
+            return _used(source, config)
+        inner = source.root in place.parents or has_role(LABEL_WORD, place.name) or split_in(place.name)
+        return nearest(place.parent) if inner else None
 
     first, *others = map(nearest, folders)
     for other in others:
         if (first and first.names) != (other and other.names):
-            raise FileError(root, "has label folders with different class lists; read one of them")
+            raise FileError(source.root, "has label folders with different class lists; read one of them")
     return first
+
+
+def _used(source: Source, config: Config | None) -> Config | None:
+    source.used.update(str(file) for file in ((config.file, config.names_file) if config else ()) if file)
+    return config
+
+
+def _list_in(folder: Path) -> Config | None:
+    lists = [Path(entry.path) for entry in scan(folder) if entry.name.lower().endswith(_NAME_LISTS)]
+    return Config(lists[0], _read_names(lists[0])) if lists else None
 
 
 def _only_config(files: list[Path]) -> Config | None:
@@ -82,7 +96,7 @@ def _only_config(files: list[Path]) -> Config | None:
 
 def _read_config(file: Path, *, strict: bool = False) -> Config | None:
     """None for another program's file."""
-    if not strict and b"names" not in peek(file, limits.YAML_BYTES):
+    if not strict and not re.search(rb"names|\bnc\W*:", peek(file, limits.YAML_BYTES)):
         return None
     darknet = file.suffix.lower() == ".data"
     if darknet:
@@ -90,18 +104,28 @@ def _read_config(file: Path, *, strict: bool = False) -> Config | None:
         values: Any = {key.strip(): value.strip() for key, _, value in pairs}
     else:
         values = _read_yaml(file)
-    if not isinstance(values, dict) or "names" not in values:
+    # A model's own YAML has `nc` too.
+    if not isinstance(values, dict) or not ("names" in values or ("nc" in values and "backbone" not in values)):
         if strict:
-            raise FileError(file, "has no 'names', the list of YOLO classes")
+            raise FileError(file, "has neither 'names', the list of YOLO classes, nor 'nc', their number")
         return None
-    config = Config(file, {}, "".join(_texts(file, values, "path")), keypoints="kpt_shape" in values)
+    config = Config(file, {}, "".join(_texts(file, values, "path")))
+    if "kpt_shape" in values:
+        shape = _texts(file, values, "kpt_shape")
+        config.keypoints = math.prod(_count(file, text, "kpt_shape") for text in shape) if shape else 0
     for key in values:
         if canonical(key) in ("train", "val", "test") and (entries := _texts(file, values, key)):
             config.splits[canonical(key)] = entries
-    names = values["names"]
-    if darknet:
+    names = values.get("names")
+    if not names and "nc" in values:
+        count = _count(file, "".join(_texts(file, values, "nc")), "nc")
+        beside = _list_in(file.parent)
+        config.named, config.names_file = beside is not None, beside.file if beside else None
+        config.names = beside.names if beside else {number: str(number) for number in range(count)}
+    elif darknet:
         places = list(config.resolve("".join(_texts(file, values, "names"))))
-        config.names = _read_names(next(filter(Path.is_file, places), places[0]))
+        config.names_file = next(filter(Path.is_file, places), places[0])
+        config.names = _read_names(config.names_file)
     elif isinstance(names, dict) and all(key.isdecimal() and len(key) < 10 for key in names):
         config.names = dict(sorted((int(key), "".join(_texts(file, names, key))) for key in names))
     else:
@@ -109,6 +133,12 @@ def _read_config(file: Path, *, strict: bool = False) -> Config | None:
     if not config.names or not all(name and isinstance(name, str) for name in config.names.values()):
         raise FileError(file, "'names' must be a list of class names, or map each id to a name")
     return config
+
+
+def _count(file: Path, text: str, key: str) -> int:
+    if not (text.isdecimal() and len(text) < 10 and 0 < int(text) <= _MOST_CLASSES):
+        raise FileError(file, f"'{key}' takes whole numbers from 1 to {_MOST_CLASSES:,}; got '{text[:40]}'")
+    return int(text)
 
 
 def _texts(file: Path, values: dict[str, Any], key: str) -> list[str]:
