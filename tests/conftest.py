@@ -1,3 +1,5 @@
+from functools import cache
+
 import pytest
 from tiny_run import write_scenes
 
@@ -12,3 +14,17 @@ def own_cache(tmp_path_factory):
 @pytest.fixture(scope="session")
 def scenes(tmp_path_factory):
     return write_scenes(tmp_path_factory.mktemp("scenes"))
+
+
+@pytest.fixture(scope="session")
+def home_model(tmp_path_factory):
+    """Gives a family's saved model. Each is made when first asked for, as transformers is slow to import."""
+    folder = tmp_path_factory.mktemp("home")
+
+    @cache
+    def saved(family):
+        from families import save_home_model
+
+        return save_home_model(family, folder)
+
+    return saved

@@ -36,4 +36,4 @@ model = dict(
     ),
 )
 optim_wrapper = dict(optimizer=dict(lr=5e-4))
-train_cfg = dict(max_iters=1500)
+train_cfg = dict(max_iters=1000)

@@ -65,7 +65,7 @@ def adapt(
     """
     if init_config is not None and init is None:
         raise InputError("--init-config needs --init.")
-    stored = None if init is None else read_stored(_weights_name(init), init_config and os.fspath(init_config))
+    stored = None if init is None else read_stored(_weights_name(init), os.fspath(init_config or ""))
     cfg = _base_config(preset, method, stored)
     if target is None and cfg.train_dataloader.sampler.target:
         raise InputError(f"The method {method} needs target images: give --target.")

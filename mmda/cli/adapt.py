@@ -1,11 +1,11 @@
 """Train a detector on a labelled source, and adapt it to a folder of target images."""
 
 import argparse
+from functools import partial
 from typing import Any
 
 from mmda import apis, presets
 from mmda.cli import options, run_options
-from mmda.errors import InputError
 
 describe = run_options.describe_results
 _SETS = ("source", "target", "source-val", "target-val")
@@ -13,12 +13,13 @@ _SETS = ("source", "target", "source-val", "target-val")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--source", required=True, metavar="LABELS", help="the source's label file or folder")
-    add("--target", metavar="DIR", help="the target's images; no labels are read")
-    add("--out", required=True, metavar="DIR", help="where model.pth and results.json go")
-    add("--source-val", metavar="LABELS", help="labelled source images to score at the end")
-    add("--target-val", metavar="LABELS", help="labelled target images to score at the end")
-    add("--preset", choices=presets.presets(), default=presets.DEFAULT_PRESET, help="default: %(default)s")
+    add_set, add_file = partial(add, action=options.InOrder), partial(add, action=options.Once)
+    add_set("--source", required=True, metavar="LABELS", help="the source's label file or folder; may be repeated")
+    add_set("--target", metavar="DIR", help="the target's images; no labels are read; may be repeated")
+    add_file("--out", required=True, metavar="DIR", help="where model.pth and results.json go")
+    add_set("--source-val", metavar="LABELS", help="labelled source images to score at the end")
+    add_set("--target-val", metavar="LABELS", help="labelled target images to score at the end")
+    add("--preset", choices=presets.presets(), help=f"default: {presets.DEFAULT_PRESET}, or what suits --init")
     add(
         "--method",
         default=presets.DEFAULT_METHOD,
@@ -29,11 +30,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--save-every", type=int, metavar="STEPS", help="steps between checkpoints")
     add("--resume", action="store_true", help="go on from the newest checkpoint in --out")
     add("--gpus", type=int, default=1, metavar="N", help="train in N processes, one a GPU")
-    add("--init", metavar="CHECKPOINT", help="start from this Faster R-CNN, ours or MMDetection's")
-    add("--backbone-weights", metavar="FILE", help="ImageNet weights, in place of the download")
-    add("--foundation-weights", metavar="FILE", help="DINOv2's model.safetensors, in place of the download")
-    add("--pseudo-labels", metavar="FILE", help="a corrected target_labels.json, in place of the labeller's")
-    add("--baseline", metavar="MODEL", default=True, help="a source-only model.pth, in place of training one")
+    add_file("--init", metavar="MODEL", help=f"the detector to start from: {options.ANY_MODEL}")
+    add_file("--init-config", metavar="FILE", help="the MMDetection config of --init, in place of the one inside it")
+    add_file("--backbone-weights", metavar="FILE", help="ImageNet weights, in place of the download")
+    add_file("--foundation-weights", metavar="FILE", help="DINOv2's model.safetensors, in place of the download")
+    add_file("--pseudo-labels", metavar="LABELS", help="target boxes in any format, in place of the labeller's")
+    add_file("--baseline", metavar="MODEL", default=True, help="a source-only model.pth, in place of training one")
     add("--no-baseline", dest="baseline", action="store_false", help="train no source-only model just for the verdict")
     add("--allow-overlap", action="store_true", help="accept photos that are both trained on and scored")
     options.add_class_options(parser)
@@ -43,8 +45,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    sets = {name.replace("-", "_"): _read_set(args, name) for name in _SETS}
-    names = ("out", "preset", "method", "iters", "seed", "save_every", "resume", "gpus", "init")
+    sets = {name.replace("-", "_"): _sets(args, name) or None for name in _SETS}
+    names = ("out", "preset", "method", "iters", "seed", "save_every", "resume", "gpus", "init", "init_config")
     settings = {
         name: getattr(args, name)
         for name in (*names, "backbone_weights", "foundation_weights", "pseudo_labels", "baseline", "allow_overlap")
@@ -52,11 +54,8 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     return apis.adapt(**sets, **settings, **options.class_options(args), options=run_options.cfg_options(args))
 
 
-def _read_set(args: argparse.Namespace, name: str) -> dict[str, Any] | None:
-    path, reading = getattr(args, name.replace("-", "_")), options.set_options(args, f"{name}-")
-    if path is None:
-        if given := [key for key, value in reading.items() if value is not None]:
-            raise InputError(f"--{name}-{given[0]} needs --{name}.")
-        return None
-    kind = "images" if name == "target" and reading["images"] is None else "labels"
-    return {**reading, kind: path}
+def _sets(args: argparse.Namespace, name: str) -> list[dict[str, Any]]:
+    return [
+        {**reading, "images" if name == "target" and reading["images"] is None else "labels": path}
+        for path, reading in options.named_sets(args, name)
+    ]

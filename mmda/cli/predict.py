@@ -4,11 +4,12 @@ import argparse
 from typing import Any
 
 from mmda import apis
+from mmda.cli import options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", metavar="MODEL", help="model.pth")
+    add("model", metavar="MODEL", help=options.ANY_MODEL)
     add("images", metavar="IMAGES", help="an image, or a folder of them at any depth")
     add("--out", required=True, metavar="DIR", help="where predictions.json goes")
     add("--min-score", type=float, metavar="S", help="drop boxes below this (default: the model's, 0.05)")
@@ -24,5 +25,6 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def describe(result: dict[str, Any]) -> str:
-    text = f"{result['boxes']} boxes in {result['images']} images: {result['predictions']}"
-    return f"{text}\nPictures: {result['drawn']}" if result["drawn"] else text
+    lines = [*options.describe_left_out(result["left_out"]), *(f"Warning: {each}" for each in result["warnings"])]
+    lines.append(f"{result['boxes']} boxes in {result['images']} images: {result['predictions']}")
+    return "\n".join([*lines, f"Pictures: {result['drawn']}"] if result["drawn"] else lines)

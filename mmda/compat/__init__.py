@@ -1,5 +1,7 @@
 """Repairs to the upstream packages. Import this before MMDetection."""
 
+import warnings
+
 from mmda.compat.module_loaders import provide_find_loader
 from mmda.compat.opencv import require_opencv
 
@@ -11,3 +13,5 @@ from mmda.compat.mmcv_ops import provide_mmcv_ops  # noqa: E402
 
 provide_mmcv_ops()
 accept_mmda_configs()
+# MMDetection's point generator sets it off in every one-stage detector, and nothing is wrong.
+warnings.filterwarnings("ignore", "torch.meshgrid: in an upcoming release")

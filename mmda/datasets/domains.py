@@ -21,9 +21,7 @@ class DomainSets:
     train: dict[str, LabelSet]
     scored: dict[str, LabelSet]
     overlap: list[tuple[str, str]] = field(default_factory=list)  # declared photos that are in both
-    shared: list[tuple[str, str]] = field(
-        default_factory=list
-    )  # photos in the source and in the target
+    shared: list[tuple[str, str]] = field(default_factory=list)  # photos in the source and in the target
     pseudo: tuple[str, ...] = ()  # the streams whose boxes are a model's
 
     def all(self) -> list[LabelSet]:

@@ -20,6 +20,7 @@ from mmda.models.layers.preprocessor import BatchPreprocessor
 from mmda.models.layers.se_adaptor import SEAdaptorBank
 from mmda.models.losses.center_loss import DomainCenterLoss
 from mmda.models.losses.domain_losses import DomainConsistencyLoss
+from mmda.models.losses.scale_loss import DomainScaleLoss
 
 __all__ = [
     "AdversarialAlignment",
@@ -30,6 +31,7 @@ __all__ = [
     "DomainAdaptiveFasterRCNN",
     "DomainCenterLoss",
     "DomainConsistencyLoss",
+    "DomainScaleLoss",
     "FusedBoxes",
     "GradientReversal",
     "ImageDomainHead",

@@ -72,14 +72,16 @@ def run_early_phases(cfg: Config, sets: DomainSets, checkpoint: dict[str, Any] |
     run = Run(cfg, sets, identity_of(cfg, sets.train, images), start)
     for stored in earlier:
         check_same_run(stored, run.identity)
-    if not earlier:
-        names = [name for own in sets.all() for name in own.original_classes]
-        check_aliases(cfg.data.get("aliases") or {}, [*names, *((start and start.classes) or ())])
     with blaming_the_config():
         early, main = plan(run)
-        for phase in [*early, main][1:]:
-            if isinstance(phase, Train):
-                phase.check()
+        trainings = [phase for phase in [*early, main] if isinstance(phase, Train)]
+        for training in trainings:
+            if early and training is not early[0]:  # the first meets its mistakes at once
+                training.check()
+    read = [*sets.all(), *(own for phase in trainings for own in phase.given_sets().all())]
+    if not earlier:
+        names = [name for own in read for name in own.original_classes]
+        check_aliases(cfg.data.get("aliases") or {}, [*names, *((start and start.classes) or ())])
     if is_main_process():
         announce(cfg, sets)
         save_config(cfg, folder / CONFIG)

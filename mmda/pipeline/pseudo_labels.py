@@ -36,7 +36,7 @@ def with_pseudo_labels(
     if strangers := sorted(labelled.keys() - {record.path for record in images.images}):
         raise InputError(f"{labels} labels {strangers[0]}, which is not one of the {stream}'s images.")
     kept = [labelled.get(each.path, each) for each in images.images if each.path in labelled or not given]
-    learnt = replace(images, classes=sets.classes, images=kept)
+    learnt = replace(images, classes=sets.classes, images=kept, original_classes=found.original_classes)
     objects, total = sum(count_boxes(learnt).values()), sum(len(record.boxes) for record in found.images)
     if given and not objects:
         raise InputError(

@@ -56,5 +56,5 @@ def load_starting_weights(
             state[key] = take_classes(own[key], state[key].to(own[key]), rows, sources)
     load_weights(detector, state, stored.name, optional=(ADAPTOR, *UNUSED_PARTS))
     if is_main_process() and (new := [name for name, own in zip(classes, sources, strict=True) if not own]):
-        known = listed(stored.classes) if stored.classes else "no class names"
+        known = listed(stored.classes, 20) if stored.classes else "no class names"
         print(f"These classes start untrained: {listed(new)}. {stored.name} has {known}.", file=sys.stderr)

@@ -17,8 +17,8 @@ from mmda.runs.migrations import comparable
 from mmda.settings.text import plain
 
 LABELS = "{} labels"  # the key of a stream's pseudo-labels
-_DECISIVE = ("model", "labeller", "baseline", "phases", "optim_wrapper", "param_scheduler", "auto_scale_lr")
-_DECISIVE += ("load_from", "compile")
+_DECISIVE = ["model", "labeller", "baseline", "phases", "optim_wrapper", "param_scheduler", "auto_scale_lr"]
+_DECISIVE += ["load_from", "compile"]
 
 
 def image_digests(streams: Mapping[str, LabelSet]) -> dict[str, dict[str, str]]:

@@ -10,11 +10,13 @@ def merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
     """`over` on top of `base`, as a config inherits. A part of another `type` replaces the base's."""
     result = dict(base)
     for key, value in over.items():
-        old = base.get(key)
-        same_part = isinstance(value, Mapping) and isinstance(old, Mapping)
-        same_part = same_part and value.get("type", old.get("type")) == old.get("type", value.get("type"))
-        result[key] = merged(old, value) if same_part else value
+        result[key] = merged(base[key], value) if _same_part(base.get(key), value) else value
     return result
+
+
+def _same_part(old: Any, new: Any) -> bool:
+    both = isinstance(old, Mapping) and isinstance(new, Mapping)
+    return both and new.get("type", old.get("type")) == old.get("type", new.get("type"))
 
 
 def look_up(cfg: Any, name: str) -> Any:

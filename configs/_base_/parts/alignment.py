@@ -17,6 +17,8 @@ _alignment = dict(
         loss_weight=1.0,
     ),
     loss_consistency=dict(type="DomainConsistencyLoss", loss_weight=0.1, feature_gradient=0.1),
+    # Not in the paper. Without it, the target's features can grow until nothing is detected in them.
+    loss_scale=dict(type="DomainScaleLoss", loss_weight=0.1),
 )
 _centers = dict(
     image_head=dict(loss_center=dict(type="DomainCenterLoss", loss_weight=1.0)),

@@ -34,6 +34,4 @@ def check_hooks(cfg: Any) -> None:
         if hook.get("begin_epoch"):
             raise InputError(f"{hook['type']} has a begin_epoch, but a run has no epochs. Use begin_iter.")
         if "DetVisualizationHook" in names and VISUALIZERS.get(cfg.visualizer.type) is Visualizer:
-            raise InputError(
-                f"{hook['type']} would draw nothing. Set visualizer.type to DetLocalVisualizer."
-            )
+            raise InputError(f"{hook['type']} would draw nothing. Set visualizer.type to DetLocalVisualizer.")

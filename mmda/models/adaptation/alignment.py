@@ -13,12 +13,13 @@ from mmda.models.detectors.base import Detector
 from mmda.models.layers.gradient_reversal import scale_gradient
 from mmda.models.losses.center_loss import DomainCenterLoss
 from mmda.models.losses.masked import shares
+from mmda.models.losses.scale_loss import log_rms
 from mmda.structures import Instances, Pyramid, Step
 
 
 @MODELS.register_module()
 class AdversarialAlignment(Objective):
-    """The image head, the instance head and their consistency. Each may be None.
+    """The image head, the instance head, their consistency and the tie of the domains' scales. Each may be None.
 
     With `label_free_rois`, the instance head sees random proposals from both domains. Without, it
     sees the source RoIs of the detection loss, which ground truth has enriched with objects.
@@ -33,6 +34,7 @@ class AdversarialAlignment(Objective):
         image_head: dict | None,
         instance_head: dict | None,
         loss_consistency: dict | None,
+        loss_scale: dict | None = None,
         label_free_rois: bool = False,
     ) -> None:
         super().__init__()
@@ -40,6 +42,7 @@ class AdversarialAlignment(Objective):
             raise InputError("loss_consistency needs both image_head and instance_head.")
         self.head_cfgs, self.label_free_rois = (image_head, instance_head), label_free_rois
         self.loss_consistency = loss_consistency and MODELS.build(loss_consistency)
+        self.loss_scale = loss_scale and MODELS.build(loss_scale)
 
     def attach(self, student: Detector, teacher: Detector | None) -> None:
         super().attach(student, teacher)
@@ -50,9 +53,13 @@ class AdversarialAlignment(Objective):
         self.instance_head = instance and MODELS.build({**instance, "in_channels": student.instance_channels})
 
     def forward(self, steps: Mapping[str, Step]) -> dict[str, Tensor]:
-        return means(
+        losses = means(
             self.domain_losses(step.features, step.instances, int(stream != "source")) for stream, step in steps.items()
         )
+        if self.loss_scale:
+            source, target = (steps[stream].features for stream in ("source", "target"))
+            losses["loss_scale"] = self.loss_scale(*(log_rms(each.maps, each.real()) for each in (source, target)))
+        return losses
 
     def domain_losses(self, pyramid: Pyramid, rois: Instances | None, domain: int) -> dict[str, Tensor]:
         """One domain's losses. Each image counts equally, and so does each level within it."""

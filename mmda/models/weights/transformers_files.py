@@ -69,7 +69,7 @@ def default_processor(model_type: str) -> Any:
     import transformers
 
     kinds = {"rt_detr": "RTDetr", "rt_detr_v2": "RTDetr", "d_fine": "RTDetr", "yolos": "Yolos"}
-    kinds |= dict.fromkeys(("conditional_detr", "dab-detr"), "ConditionalDetr") | {"deformable_detr": "DeformableDetr"}
+    kinds |= {"conditional_detr": "ConditionalDetr", "deformable_detr": "DeformableDetr"}
     return getattr(transformers, f"{kinds.get(model_type, 'Detr')}ImageProcessor")
 
 

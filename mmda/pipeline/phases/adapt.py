@@ -17,7 +17,8 @@ class Adapt(Train):
     """`Train`, then scores, the verdict against the `baseline` model file, and the report."""
 
     def __init__(self, *, baseline: str | None = None, start_from_baseline: bool = False, **train: Any) -> None:
-        super().__init__(**({"start_from": baseline} if start_from_baseline and baseline else {}) | train)
+        train.setdefault("start_from", baseline if start_from_baseline else None)
+        super().__init__(**train)
         self.baseline = baseline
         if baseline and baseline not in self.run.made:
             found, classes = read_model(baseline)[1], self.run.sets.classes

@@ -27,9 +27,10 @@ class Label(Phase):
         super().__init__(run=run, name=name)
         if stream not in run.sets.train:
             raise InputError(f"A labeller needs {stream} images, but train_dataloader.sampler.{stream} is 0.")
-        if LABELLERS.get(labeller["type"]) is None:
+        self.kind, self.settings = LABELLERS.get(labeller["type"]), {k: v for k, v in labeller.items() if k != "type"}
+        if self.kind is None:
             raise InputError(f"{labeller['type']} is not a registered labeller. List its module in custom_imports.")
-        self.labeller, self.threshold, self.stream = labeller, threshold, stream
+        self.threshold, self.stream = threshold, stream
         self.path = run.folder / (file or labels_file(stream))
         for record in run.sets.train[stream].images:
             if record.name.encode(errors="replace").decode() != record.name:
@@ -48,7 +49,7 @@ class Label(Phase):
     def work(self) -> None:
         sets = self.run.sets
         with blaming_the_config():
-            labeller = LABELLERS.build(self.labeller, default_args={"classes": sets.classes})
+            labeller = self.kind(classes=sets.classes, **self.settings)
         drawn = build_sampler(self.run.cfg, sets, rank=0, world_size=get_world_size()).images_drawn(self.stream)
         records = [sets.train[self.stream].images[number] for number in drawn]
         own = progress_bar(own_share(records), f"Labelling the {self.stream}")

@@ -76,8 +76,11 @@ class Train(Phase):
         adapter.check_streams(self.streams, self._labelled())
         if self.start_from and self.start_from not in self.run.made:
             load_starting_weights(adapter.detector, read_stored(self.start_from), self.run.sets.classes, {})
+
+    def given_sets(self) -> DomainSets:
+        """Its streams, with the pseudo-labels that a user gave."""
         given = {stream: own for stream, own in self.pseudo_labels.items() if own["labels"] not in self.run.made}
-        self._sets(given, quiet=True)
+        return self._sets(given, quiet=True)
 
     def _labelled(self) -> bool:
         return all(self.run.sets.train[stream].classes or stream in self.pseudo_labels for stream in self.streams)

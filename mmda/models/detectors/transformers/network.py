@@ -12,17 +12,17 @@ from mmda.errors import InputError
 from mmda.models.precision import full_precision
 
 # These mask their padding, and give boxes as shares of the image. The others give shares of the padded canvas.
-MASKED = ("detr", "conditional_detr", "dab-detr", "deformable_detr", "table-transformer")
+MASKED = ("detr", "conditional_detr", "deformable_detr", "table-transformer")
 MODEL_TYPES = (*MASKED, "rt_detr", "rt_detr_v2", "d_fine", "yolos")
 # Settings that name code or downloads, or that the run decides.
-_DROPPED = ("attn_implementation", "auto_map", "quantization_config", "use_pretrained_backbone", "architectures")
-_DROPPED += ("transformers_version", "dtype", "torch_dtype", "id2label", "label2id", "num_labels")
+_DROPPED = {"attn_implementation", "auto_map", "quantization_config", "use_pretrained_backbone", "architectures"}
+_DROPPED |= {"transformers_version", "dtype", "torch_dtype", "id2label", "label2id", "num_labels"}
 _BODIES = ("backbone", "encoder")  # nearly all of the work, and no box arithmetic
 
 
 def plain_config(config: Mapping[str, Any]) -> dict[str, Any]:
     """The settings that shape the network."""
-    kept = {
+    kept: dict[str, Any] = {
         key: plain_config(value) if isinstance(value, Mapping) else value
         for key, value in config.items()
         if not key.startswith("_") and key not in _DROPPED

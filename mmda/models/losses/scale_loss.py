@@ -1,0 +1,35 @@
+"""Ties the size of the target's features to the source's."""
+
+from collections.abc import Sequence
+
+import torch
+from mmdet.registry import MODELS
+from torch import Tensor, nn
+
+from mmda.models.losses.masked import shares
+
+
+def log_rms(maps: Sequence[Tensor], real: Sequence[Tensor]) -> Tensor:
+    """(L,): for each of the `maps` (B, C, h, w), the images' mean log RMS over their `real` (B, h * w) positions."""
+    levels = []
+    for level, mask in zip(maps, real, strict=True):
+        squares = level.float().square().mean(1).flatten(1)
+        levels.append(((squares * shares(mask)).sum(1) + 1e-6).log().mean() / 2)
+    return torch.stack(levels)
+
+
+@MODELS.register_module()
+class DomainScaleLoss(nn.Module):
+    """The squared difference of the domains' `log_rms`, averaged over levels.
+
+    Classifiers that `normalize` cannot see size, and the target has no detection loss to hold it. Without this,
+    the detector can fool them by drowning the target's features in a large pattern, which leaves nothing to detect.
+    """
+
+    def __init__(self, *, loss_weight: float) -> None:
+        super().__init__()
+        self.loss_weight = loss_weight
+
+    def forward(self, source: Tensor, target: Tensor) -> Tensor:
+        # The source's size is the detection loss's to set.
+        return self.loss_weight * (target - source.detach()).square().mean()
