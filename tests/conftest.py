@@ -1,7 +1,10 @@
+import json
 from functools import cache
 
 import pytest
 from tiny_run import write_scenes
+
+from mmda.cli.main import main
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -28,3 +31,16 @@ def home_model(tmp_path_factory):
         return save_home_model(family, folder)
 
     return saved
+
+
+@pytest.fixture
+def mmda(capfd):
+    """Runs a command. Gives its JSON, or its messages if it is to fail; `said` holds those of the last call."""
+
+    def call(*arguments, status=0):
+        capfd.readouterr()
+        assert main([*map(str, arguments), "--json"]) == status, capfd.readouterr().err
+        out, call.said = capfd.readouterr()
+        return call.said if status else json.loads(out)
+
+    return call

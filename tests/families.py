@@ -10,10 +10,14 @@ from mmengine.config import Config
 from mmengine.model import revert_sync_batchnorm
 from mmengine.registry import init_default_scope
 from stock_detector import stock_config
-from tiny_run import tiny_config
+from tiny_run import scene_data, tiny_config
 from torch.nn.modules.batchnorm import _BatchNorm
 
+from mmda.apis.training import load_config
 from mmda.models.weights.transformers_files import default_processor, quiet_library
+from mmda.pipeline.starting import take_architecture
+from mmda.presets import FAMILY_PRESETS, preset_config
+from mmda.runs.stored_detector import read_stored
 from mmda.settings.text import config_text
 
 CLASSES = ("triangle", "dog", "ring", "disc")  # the scenes have disc, square and triangle
@@ -122,3 +126,20 @@ def save_home_model(family, folder):
         for part in transformers_model(family):
             part.save_pretrained(folder / family)
     return folder / family
+
+
+def family_config(model, method, scenes=None, work_dir="unused", **options):
+    """The config that `mmda adapt --init model` takes. Options are dotted names with __ for the dots."""
+    preset = FAMILY_PRESETS.get(read_stored(str(model)).spec()["type"])
+    if preset is None:
+        cfg = tiny_config(method, scenes, work_dir)
+        take_architecture(cfg, read_stored(str(model)))
+    else:
+        settings = {"init": model, "train_cfg.max_iters": 3, "precision": "float32", "work_dir": str(work_dir)}
+        cfg = load_config(preset_config(preset, method), settings)
+    if scenes:
+        cfg.data = scene_data(scenes)
+    if scenes and cfg.get("labeller"):
+        cfg.labeller = tiny_config(method, scenes).labeller
+    cfg.merge_from_dict({key.replace("__", "."): value for key, value in options.items()})
+    return cfg

@@ -6,7 +6,7 @@ from mmdet.structures import DetDataSample
 from mmengine.structures import InstanceData
 from stock_detector import stock_config
 
-from mmda.datasets.batch import IGNORED
+from mmda.structures import IGNORED
 
 
 def stock_twin(cfg, ours):

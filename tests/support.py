@@ -9,17 +9,20 @@ import numpy as np
 import torch
 from mmdet.registry import MODELS
 from mmengine.registry import init_default_scope
+from tiny_run import NARROW
 
 from mmda.datasets.batch import Sample, collate
+from mmda.pipeline.resolve import set_classes
 
 REPO = Path(__file__).parents[1]
+NARROW_OPTIONS = ["--cfg-options", *(f"{key}={value}".replace(" ", "") for key, value in NARROW.items())]
 
 
 def build_model(cfg, seed=0):
     """With every tensor moved off its initial value, so that no zero or identity hides a fault."""
     init_default_scope("mmdet")
     torch.manual_seed(seed)
-    cfg.model.roi_head.bbox_head.num_classes = 3
+    set_classes(cfg, "abc")
     model = MODELS.build(cfg.model)
     model.init_weights()
     for name, tensor in model.state_dict().items():
@@ -44,6 +47,10 @@ def random_batch(seed, sizes, box_counts=None):
     return collate(samples, 32)
 
 
+def as_pseudo(batch):
+    return batch._replace(truth=None, pseudo=batch.truth)
+
+
 def weights(path):
     return torch.load(path, weights_only=True)["state_dict"]
 
@@ -59,3 +66,8 @@ def run(*command, cwd=None, check=True, **env):
     done = subprocess.run([program, *map(str, command)], cwd=cwd, env=env, capture_output=True, text=True, timeout=600)
     assert not check or done.returncode == 0, done.stderr[-3000:]
     return done
+
+
+def adapt_arguments(scenes, target, out, narrow=True):
+    sets = ["--source", scenes / "clear.json", "--source-images", scenes / "clear", "--target", target]
+    return ["adapt", *sets, "--out", out, "--iters", 4, *(NARROW_OPTIONS if narrow else ())]

@@ -1,7 +1,8 @@
+import pkgutil
 import shutil
 import sys
 
-from mmda.compat import mmcv_ops, opencv
+from mmda.compat import distributed, mmcv_ops, module_loaders, opencv
 from mmda.compat.safe_loading import load_tensors_and_data
 
 import pytest
@@ -9,6 +10,8 @@ import torch
 from mmengine.config import Config
 from mmengine.logging import HistoryBuffer
 from support import run
+
+from mmda.errors import TrainingError
 
 
 def test_mmcv_ops_run_or_name_themselves():
@@ -19,6 +22,31 @@ def test_mmcv_ops_run_or_name_themselves():
     if isinstance(sys.modules["mmcv._ext"], mmcv_ops._Extension):
         with pytest.raises(NotImplementedError, match=r"softnms.*full mmcv"):
             mmcv.ops.soft_nms(boxes, torch.ones(3))
+
+
+def test_the_focal_loss_op_that_a_gpu_calls_equals_the_cpus_loss():
+    from mmdet.models.losses.focal_loss import py_sigmoid_focal_loss, sigmoid_focal_loss
+
+    logits, labels = torch.randn(9, 3, requires_grad=True), torch.arange(9) % 4
+    found = sigmoid_focal_loss(logits, labels, avg_factor=2)
+    expected = py_sigmoid_focal_loss(logits, torch.nn.functional.one_hot(labels)[:, :3], avg_factor=2)
+    torch.testing.assert_close(*[(loss, torch.autograd.grad(loss, logits)) for loss in (found, expected)])
+
+
+def test_mmengine_finds_modules_on_a_python_without_find_loader(monkeypatch):
+    monkeypatch.delattr(pkgutil, "find_loader", raising=False)
+    module_loaders.provide_find_loader()
+    assert pkgutil.find_loader("json") is not None and pkgutil.find_loader("no_such_module") is None
+
+
+@pytest.mark.parametrize(
+    ("cause", "opening"),
+    [("Connection closed by peer", "Another rank has stopped"), ("NCCL error: out of memory", "The ranks could not")],
+)
+def test_a_distributed_error_keeps_its_cause(cause, opening, monkeypatch):
+    monkeypatch.setattr(distributed, "is_distributed", lambda: True)
+    with pytest.raises(TrainingError, match=f"^{opening}.*{cause}"), distributed.process_group("none"):
+        raise torch.distributed.DistError(cause)
 
 
 def test_a_compiled_mmcv_is_left_alone():

@@ -5,7 +5,6 @@ import shutil
 
 import huggingface_hub
 import numpy as np
-import onnxruntime
 import pytest
 import torch
 from mmdet.registry import MODELS
@@ -13,29 +12,14 @@ from mmengine.config import Config
 from mmengine.logging import HistoryBuffer
 from PIL import Image
 from stock_detector import stock_config
-from support import assert_same_weights, build_model, run, weights
-from tiny_run import NARROW, UNTRAINED, tiny_config
+from support import adapt_arguments, assert_same_weights, build_model, run, weights
+from tiny_run import NARROW, tiny_config
 
 from mmda import apis
-from mmda.cli.main import main
 from mmda.errors import InputError
-from mmda.formats import load_image
 from mmda.presets import preset_config
-from mmda.runs.model_file import model_content
 
 ODD = "a'\"{{ fileDirname }}{{$HOME:x}}<b>"
-OPTIONS = ["--cfg-options", *(f"{key}={value}".replace(" ", "") for key, value in NARROW.items())]
-
-
-@pytest.fixture
-def mmda(capfd):
-    def call(*arguments, status=0):
-        capfd.readouterr()
-        assert main([*map(str, arguments), "--json"]) == status, capfd.readouterr().err
-        out, err = capfd.readouterr()
-        return err if status else json.loads(out)
-
-    return call
 
 
 @pytest.fixture(scope="module")
@@ -48,11 +32,6 @@ def awkward(scenes, tmp_path_factory):
     image.convert("RGBA").resize((33, 7)).save(folder / "alpha.png")
     Image.fromarray(np.asarray(image.convert("L")).astype(np.uint16) * 257).save(folder / "deep/sixteen.png")
     return folder
-
-
-def adapt_arguments(scenes, target, out):
-    sets = ["--source", scenes / "clear.json", "--source-images", scenes / "clear", "--target", target]
-    return ["adapt", *sets, "--out", out, "--iters", 4, *OPTIONS]
 
 
 def test_adapt_predict_score_and_rerun(mmda, scenes, awkward, tmp_path):
@@ -90,21 +69,11 @@ def test_corrected_pseudo_labels_replace_the_labeller(mmda, scenes, tmp_path):
     assert results["history"][-1]["pseudo_labels"] >= 2 and not (tmp_path / "labeller").exists()
 
 
-def test_only_listed_images_are_trained_on_and_low_scores_are_refused(mmda, scenes, tmp_path):
-    coco = json.loads((scenes / "hazy.json").read_text())
-    for score in (0.2, 0.9):
-        boxes = [box | {"score": score} for box in coco["annotations"] if box["image_id"] == 1]
-        (tmp_path / f"{score}.json").write_text(json.dumps(coco | {"images": coco["images"][:1], "annotations": boxes}))
-    arguments = [*adapt_arguments(scenes, scenes / "hazy", tmp_path / "run"), "--pseudo-labels"]
-    assert "as low as 0.20" in mmda(*arguments, tmp_path / "0.2.json", status=1)
-    assert mmda(*arguments, tmp_path / "0.9.json")["data"]["train"]["target"]["images"] == 1
-
-
 def test_a_missing_foundation_model_is_named_before_any_training(mmda, scenes, tmp_path, monkeypatch):
-    def offline(*args):
+    def offline(*args, **kwargs):
         raise ConnectionError
 
-    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *args: None)
+    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *args, **kwargs: None)
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", offline)
     message = mmda(*adapt_arguments(scenes, scenes / "hazy", tmp_path), status=1)
     assert all(
@@ -128,7 +97,7 @@ def test_several_processes_print_only_json(scenes, tmp_path):
 
 def test_starting_from_a_stock_checkpoint_keeps_its_architecture_and_classes_by_name(scenes, tmp_path):
     cfg = tiny_config("source", model__backbone__depth=34)
-    state = build_model(cfg).state_dict()
+    state = build_model(cfg).detector_state()
     model = stock_config(cfg.model)
     model.data_preprocessor.update(bgr_to_rgb=False, std=[50.0, 50.0, 50.0])
     meta = {"cfg": Config({"model": model}).pretty_text, "dataset_meta": {"classes": ("triangle", "dog", "disc")}}
@@ -152,25 +121,3 @@ def test_starting_from_a_stock_checkpoint_keeps_its_architecture_and_classes_by_
             tmp_path / "stock.pth",
             NARROW | {"data": tiny_config(scenes=scenes, data__classes=["disc"]).data},
         )
-
-
-@pytest.mark.parametrize("preset", ["small", "c4"])
-def test_onnx_runtime_gives_pytorchs_boxes_at_any_size(preset, mmda, scenes, tmp_path):
-    cfg = tiny_config(model__rpn_head__adaptor={})
-    if preset == "c4":
-        cfg = apis.load_config(preset_config("c4", "se-center"), UNTRAINED | {"model.test_cfg.rpn.max_per_img": 5})
-    cfg.model.data_preprocessor.resize.update(long_side=160, short_side=100, enlarge=False)
-    torch.save(model_content(cfg.model, ["a", "b", ODD], build_model(cfg).detector_state()), tmp_path / "model.pth")
-    session = onnxruntime.InferenceSession(mmda("export", tmp_path / "model.pth")["onnx"])
-    assert json.loads(session.get_modelmeta().custom_metadata_map["classes"]) == ["a", "b", ODD]
-    detector, image = apis.Detector(tmp_path / "model.pth", precision="float32"), load_image(scenes / "clear/0001.png")
-    halved = np.tile(image, (4, 4, 1))[:100, :150].repeat(2, 0).repeat(2, 1)  # resized with no rounding
-    for pixels in (image, image[:61, :35].copy(), halved):
-        boxes, scores, labels = session.run(None, {"image": pixels})
-        expected = detector(pixels)
-        assert len(scores) == len(expected.scores) > 2
-        ours, theirs = (
-            np.column_stack(part)
-            for part in [(boxes, scores * 100, labels), (expected.boxes, expected.scores * 100, expected.labels)]
-        )
-        assert np.abs(ours[:, None] - theirs).max(2).min(0).max() < 0.05

@@ -7,11 +7,12 @@ from PIL import Image
 
 from mmda.datasets import DomainBatchSampler, DomainPairDataset, array_cache, image_cache
 from mmda.datasets.array_cache import GIB
-from mmda.datasets.batch import PADDING, Sample, collate
+from mmda.datasets.batch import Sample, collate
 from mmda.datasets.image_cache import ImageCache
 from mmda.datasets.resize import Resize
 from mmda.datasets.sampler import Draw
 from mmda.formats import ImageRecord, LabelSet, read_images
+from mmda.structures import PADDING
 
 
 def batches(source=1, target=1, sizes=(12, 12), stop=12, **more):

@@ -24,7 +24,7 @@ from mmengine.hooks import Hook
 @HOOKS.register_module()
 class SpyHook(Hook):
     def after_train(self, runner):
-        torch.save(runner.detector.state_dict(), f"rank{runner.rank}.pth")
+        torch.save(runner.adapter.state_dict(), f"rank{runner.rank}.pth")
 """
 
 

@@ -9,18 +9,22 @@ from support import build_model, random_batch
 from tiny_run import UNTRAINED, tiny_config
 
 from mmda.apis.training import load_config
-from mmda.datasets.batch import IGNORED, Boxes
 from mmda.inference.predictor import Predictor
 from mmda.models.detectors.faster_rcnn.roi_align import roi_align
 from mmda.models.detectors.faster_rcnn.sampling import NEGATIVE, UNUSED, BoxSampler
-from mmda.models.layers.nms import EMPTY, select_boxes, survivors, survivors_by_matrix
+from mmda.models.layers.nms import select_boxes, survivors, survivors_by_matrix
 from mmda.presets import preset_config
-from mmda.structures import Pyramid
+from mmda.structures import EMPTY, IGNORED, Boxes, Pyramid
 
 SIZES = [(70, 120), (90, 61)]
 
 
 def config(preset):
+    if preset.endswith("Loss"):
+        cfg = tiny_config("source")
+        for head in (cfg.model.rpn_head, cfg.model.roi_head.bbox_head):
+            head.reg_decoded_bbox, head.loss_bbox = True, {"type": preset, "loss_weight": 2.0}
+        return cfg
     if preset == "small":
         return tiny_config("source")
     few = {"train_cfg.rpn_proposal.max_per_img": 6, "test_cfg.rpn.max_per_img": 8}
@@ -36,6 +40,8 @@ def config(preset):
         ("small", [0, 0], -1),
         ("c4", [2, 1], -1),
         ("fpn", [2, 1], -1),
+        ("GIoULoss", [3, 2], -1),
+        ("IoULoss", [0, 2], -1),
     ],
 )
 def test_losses_and_gradients_equal_stock(preset, box_counts, border):
@@ -57,7 +63,7 @@ def test_losses_and_gradients_equal_stock(preset, box_counts, border):
     sum(losses.values()).backward()
     sum(expected.values()).backward()
     wanted = {name: p.grad for name, p in stock.named_parameters() if p.requires_grad}
-    found = {name: p.grad for name, p in ours.named_parameters() if p.requires_grad}
+    found = {name: p.grad for name, p in ours.detector.named_parameters() if p.requires_grad}
     assert found.keys() == wanted.keys()
     tolerance = 1e-2 if preset == "c4" else 2e-3  # on maps this small, one ReLU that rounds the other way shows
     for name, gradient in wanted.items():
@@ -69,7 +75,7 @@ def test_predictions_equal_stock_with_its_weights_loaded_back(preset):
     cfg, batch = config(preset), random_batch(2, SIZES[:1])
     cfg.model.data_preprocessor.resize.enlarge = False
     stock = stock_twin(cfg, build_model(cfg)).eval()
-    ours = build_model(cfg, seed=5)
+    ours = build_model(cfg, seed=5).detector
     ours.load_state_dict(stock.state_dict())
     with torch.no_grad():
         expected = stock(**stock_inputs(stock, batch), mode="predict")[0].pred_instances
@@ -168,7 +174,7 @@ def test_nms_that_stops_early_equals_torchvisions(seed, wanted):
 
 
 def test_boxes_stay_float32_under_autocast():
-    model, batch = build_model(tiny_config()).eval(), random_batch(0, [(64, 1000)])
+    model, batch = build_model(tiny_config()).detector.eval(), random_batch(0, [(64, 1000)])
     with torch.no_grad(), torch.autocast("cpu", torch.bfloat16):
         found = model.predict(batch)
     assert found.boxes.dtype == found.scores.dtype == torch.float32

@@ -1,23 +1,29 @@
 """The scale loss, which keeps alignment from inflating the target's features."""
 
 import math
+from types import SimpleNamespace
 
 import pytest
 import torch
 import torch.nn.functional as F
-from mmda.models.layers.pyramid import Pyramid
 from mmdet.registry import MODELS
 from support import build_model, random_batch
 from tiny_run import tiny_config
 from torch import nn
 
 from mmda.apis.training import load_config
+from mmda.models.adaptation.objective import total_loss
 from mmda.models.losses.scale_loss import DomainScaleLoss, log_rms
 from mmda.presets import CONFIG_DIR
+from mmda.structures import Pyramid, Step
 
 
 def everywhere(maps):
     return [torch.ones_like(level[:, 0], dtype=torch.bool).flatten(1) for level in maps]
+
+
+def steps(source, target):
+    return {"source": Step(None, {}, source), "target": Step(None, {}, target)}
 
 
 def test_size_is_taken_by_level_and_image_without_padding():
@@ -45,11 +51,11 @@ def test_only_the_target_is_pulled_and_from_either_side():
 
 def test_it_is_on_by_default_and_the_only_loss_that_sees_size():
     model = build_model(tiny_config(model__alignment__instance_head=None, model__alignment__loss_consistency=None))
-    (source,) = model.extract([random_batch(0, [(60, 70)])])
+    (source,) = model.detector.extract([random_batch(0, [(60, 70)])])
 
     def target_losses(factor):
-        model.alignment(source, None, 0)
-        return model.alignment(Pyramid([factor * each for each in source.maps], source.strides, source.sizes), None, 1)
+        target = Pyramid([factor * each for each in source.maps], source.strides, source.sizes)
+        return model.alignment(steps(source, target))
 
     same, inflated = target_losses(1), target_losses(100)
     assert same.pop("loss_scale") == 0
@@ -63,31 +69,28 @@ def test_paper_text_has_neither_safeguard():
     assert not alignment.image_head.normalize and not alignment.instance_head.normalize
 
 
-def toy_inflation(loss_scale, seed=0, steps=200):
+def toy_inflation(loss_scale, seed=0):
     """The target's feature size over the source's, after aligning a small net with a task on the source only."""
     torch.manual_seed(seed)
     head = {"type": "ImageDomainHead", "hidden": [16], "init_std": [0.1, 0.1]}
     alignment = MODELS.build(
         {
             "type": "AdversarialAlignment",
-            "map_channels": 8,
-            "roi_channels": 0,
             "image_head": head | {"reversal": {"type": "GradientReversal", "strength": 0.1}},
             "instance_head": None,
             "loss_consistency": None,
             "loss_scale": loss_scale,
         }
     )
+    alignment.attach(SimpleNamespace(map_channels=8), None)
     net = nn.Sequential(nn.Conv2d(8, 32, 1), nn.ReLU(), nn.Conv2d(32, 32, 1), nn.ReLU(), nn.Conv2d(32, 8, 1))
     optimizer = torch.optim.Adam([*net.parameters(), *alignment.parameters()], 0.03, fused=True)
-    for _ in range(steps):
+    for _ in range(200):
         scene = torch.randn(1, 4, 8, 8)
         # Four channels show the scene, and four the haze, which only the target has.
         maps = net(torch.cat([F.pad(scene, (0, 0, 0, 0, 0, 4)), F.pad(scene / 10, (0, 0, 0, 0, 0, 4), value=1)]))
-        loss = F.mse_loss(maps[:1, :4], scene)
-        for domain, level in enumerate(maps.split(1)):
-            losses = alignment(Pyramid([level], [1], torch.tensor([[8, 8]])), None, domain)
-            loss = loss + sum(value for name, value in losses.items() if name.startswith("loss_"))
+        losses = alignment(steps(*(Pyramid([level], [1], torch.tensor([[8, 8]])) for level in maps.split(1))))
+        loss = F.mse_loss(maps[:1, :4], scene) + 2 * total_loss(losses)
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()

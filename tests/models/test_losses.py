@@ -85,10 +85,10 @@ def test_new_banks_change_nothing_and_train_in_frozen_stages(depth):
 
 def test_padding_never_reaches_the_image_classifier():
     model = build_model(tiny_config())
-    (pyramid,) = model.extract([random_batch(0, [(40, 96), (96, 40)])])
+    (pyramid,) = model.detector.extract([random_batch(0, [(40, 96), (96, 40)])])
     model.alignment.instance_head = model.alignment.loss_consistency = None
-    before = model.alignment(pyramid, None, 1)
+    before = model.alignment.domain_losses(pyramid, None, 1)
     padding = ~torch.cat(pyramid.real(), 1)
     assert padding[0, : 12 * 12].view(12, 12)[5:].all() and not padding[0, : 5 * 12].any()
     pyramid.table = pyramid.table + 100 * padding[..., None]
-    torch.testing.assert_close(model.alignment(pyramid, None, 1), before)
+    torch.testing.assert_close(model.alignment.domain_losses(pyramid, None, 1), before)

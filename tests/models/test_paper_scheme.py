@@ -48,13 +48,16 @@ def reference_losses(model, settings):
     """The paper's L1 and L2. Draws random numbers in the model's order."""
     image_head, instance_head = model.alignment.image_head, model.alignment.instance_head
     main = centers = 0
+    detector, passes = model.detector, []
     for domain, batch in enumerate(BATCHES.values()):
-        (pyramid,) = model.extract([batch])
+        (pyramid,) = detector.extract([batch])
         if domain == 0:
-            detection, rois = model.detection_losses(pyramid, model.propose(pyramid), batch.truth)
+            detection, rois = detector.detection_losses(pyramid, detector.propose(pyramid), batch.truth)
             main += sum(detection.values())
         if domain == 1 or settings.get("label_free_rois"):
-            rois = model.roi_head.embed_random(pyramid, model.propose(pyramid))
+            rois = detector.roi_head.embed_random(pyramid, detector.propose(pyramid))
+        passes.append((batch, pyramid, rois))
+    for domain, (batch, pyramid, rois) in enumerate(passes):
         height, width = batch.sizes[0].tolist()
         levels = [
             m[0, :, : -(-height // s), : -(-width // s)].flatten(1).T
@@ -83,7 +86,7 @@ def reference_losses(model, settings):
 
 @pytest.mark.parametrize("label_free", [False, True])
 def test_steps_equal_two_passes_and_two_optimisers(label_free):
-    cfg = tiny_config(model__alignment__label_free_rois=label_free)
+    cfg = tiny_config(model__alignment__label_free_rois=label_free, model__alignment__loss_scale=None)
     ours = build_model(cfg)
     for head in ours.alignment.modules():
         if isinstance(head, DomainClassifier):  # large enough for their gradients to matter
@@ -93,11 +96,11 @@ def test_steps_equal_two_passes_and_two_optimisers(label_free):
     optim, classifiers = wrapper(ours), list(reference.alignment.parameters())
     first = torch.optim.SGD([p for p in reference.parameters() if p.requires_grad], 0.05, 0.9, weight_decay=0.01)
     second = torch.optim.SGD(classifiers, 0.05, 0.9)
-    for step in range(2):
-        torch.manual_seed(step)
+    for seed in (2, 3):
+        torch.manual_seed(seed)
         optim.update_params(total(ours(BATCHES)))
 
-        torch.manual_seed(step)
+        torch.manual_seed(seed)
         main, centers = reference_losses(reference, plain(cfg.model.alignment))
         pulls = torch.autograd.grad(centers, classifiers, retain_graph=True, materialize_grads=True)
         main.backward()

@@ -3,24 +3,24 @@ import pytest
 import torch
 import torch.nn.functional as F
 import torchvision.transforms.functional as stock_image
-from mmda.models.self_training import augmentation
-from support import build_model, random_batch
+from support import as_pseudo, build_model, random_batch
 from tiny_run import random_dinov2, tiny_config
 
 from mmda.datasets import ScaleJitter, SeededFlip
-from mmda.datasets.batch import IGNORED, PADDING, Boxes, Sample
+from mmda.datasets.batch import Sample
 from mmda.formats import Detections
 from mmda.labellers.dinov2 import MEAN, STD, DINOv2
 from mmda.labellers.foundation import without_parts
-from mmda.models.adaptation.self_training import fuse
-from mmda.models.layers.nms import ScoredBoxes
+from mmda.models.adaptation import augmentation
+from mmda.models.adaptation.fusion import fuse, sure_boxes
+from mmda.structures import IGNORED, PADDING, Boxes, ScoredBoxes
 from mmda.structures.pyramid import flatten_levels
 
 SIZES = [(64, 96), (50, 70)]
 
 
 def batches(target_boxes=None):
-    return {"source": random_batch(0, SIZES, [2, 3]), "target": random_batch(1, SIZES, target_boxes)}
+    return {"source": random_batch(0, SIZES, [2, 3]), "target": as_pseudo(random_batch(1, SIZES, target_boxes))}
 
 
 def backward(losses):
@@ -35,7 +35,7 @@ def test_the_teacher_gets_no_gradient_stays_in_eval_mode_and_follows_buffers():
     before = {name: tensor.clone() for name, tensor in model.detector_state().items()}
     model.backbone.bn1.num_batches_tracked += 7
     model.after_update(500, 1000)  # a window of 4 steps
-    student, after = model.state_dict(), model.detector_state()
+    student, after = model.detector.state_dict(), model.detector_state()
     assert after["backbone.bn1.num_batches_tracked"] == 7
     for name in ("backbone.bn1.running_mean", "rpn_head.rpn_conv.weight"):
         assert not torch.equal(student[name], before[name])
@@ -53,7 +53,7 @@ def test_burn_in_ignores_the_target_and_ends_with_the_averaged_weights():
 
 def test_scores_of_sampled_anchors_line_up_with_the_dense_head():
     model = build_model(tiny_config("source"))
-    (pyramid,) = model.extract([random_batch(0, SIZES)])
+    (pyramid,) = model.detector.extract([random_batch(0, SIZES)])
     logits, deltas = (flatten_levels(part) for part in model.rpn_head(pyramid.maps))
     order = torch.stack([torch.randperm(logits[0].numel()) for _ in SIZES])
     found = model.rpn_head.score(pyramid, order)
@@ -101,6 +101,25 @@ def test_the_teacher_settles_what_the_labeller_was_unsure_of():
     given = Boxes(boxes, torch.tensor([[IGNORED, IGNORED, 0, IGNORED]]))
     found = ScoredBoxes(boxes[:, [0, 1, 3]], torch.tensor([[0.6, 0.4, 0.7]]), torch.tensor([[2, 2, 1]]))
     assert fuse(given, found, 0.8).labels.tolist() == [[2, IGNORED, 0, *[PADDING] * 4]]
+
+
+def test_an_unsure_box_of_another_class_does_not_erase_a_sure_one():
+    model = build_model(tiny_config("labeller"))
+    boxes = torch.tensor([[[10.0, 10, 40, 40], [11, 10, 41, 40], [50, 10, 70, 40]]])
+    batch = random_batch(0, SIZES[:1])._replace(pseudo=Boxes(boxes, torch.tensor([[1, IGNORED, IGNORED]])))
+    assert model.self_training.targets(batch).labels.tolist() == [[1, PADDING, IGNORED]]
+
+
+def test_two_unsure_boxes_on_one_object_are_promoted_once():
+    boxes = torch.tensor([[[0.0, 0, 10, 10], [1, 0, 11, 10]]])
+    found = ScoredBoxes(boxes[:, :1], torch.tensor([[0.9]]), torch.tensor([[2]]))
+    assert fuse(Boxes(boxes, torch.tensor([[IGNORED, IGNORED]])), found, 0.8).labels.tolist() == [[2, PADDING, PADDING]]
+
+
+def test_the_teachers_repeats_are_not_labels():
+    boxes = torch.tensor([[[0.0, 0, 10, 10], [0, 0, 10, 11], [5, 0, 15, 10], [30, 0, 40, 10]]])
+    found = ScoredBoxes(boxes, torch.tensor([[0.9, 0.8, 0.7, 0.2]]), torch.tensor([[0, 1, 0, 0]]))
+    assert sure_boxes(found, 0.3).labels.tolist() == [[0, PADDING, 0, PADDING]]
 
 
 def test_the_labeller_drops_parts_and_groups_of_surer_boxes():

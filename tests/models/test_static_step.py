@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from support import build_model, random_batch
+from support import as_pseudo, build_model, random_batch
 from tiny_run import UNTRAINED, tiny_config
 
 from mmda.apis.training import load_config
@@ -35,6 +35,7 @@ def test_the_step_is_one_graph(build, device):
     )
     for seed, size, boxes in [(0, (64, 96), 2), (1, (50, 70), 7)]:  # one bucket
         batches = {domain: random_batch(seed, [size], [boxes]).to(device) for domain in ("source", "target")}
+        batches["target"] = as_pseudo(batches["target"])
         torch.manual_seed(0)
         losses = compiled(batches)
         sum(value for name, value in losses.items() if name.startswith("loss_")).backward()

@@ -10,6 +10,7 @@ import torch
 from mmda import apis
 from mmda.datasets.domains import read_domains
 from mmda.errors import InputError
+from mmda.runs.identity import fingerprint
 
 V1 = Path(__file__).parent / "v1"
 
@@ -28,7 +29,7 @@ def test_a_checkpoint_resumes(scenes, tmp_path):
     checkpoint = torch.load(V1 / "iter_1.pth", weights_only=True)
     # The drawn images' file sizes depend on the PNG library.
     sets = read_domains(apis.load_config(config, options).data, with_target=True)
-    checkpoint["training"]["identity"]["data"] = sets.fingerprints()
+    checkpoint["training"]["identity"]["data"] = {stream: fingerprint(own) for stream, own in sets.train.items()}
     torch.save(checkpoint, tmp_path / "iter_1.pth")
     apis.train(config, options | {"work_dir": str(tmp_path), "resume": True})
     found, stored = (torch.load(folder / "model.pth", weights_only=True) for folder in (tmp_path, V1))

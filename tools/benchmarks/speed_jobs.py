@@ -4,6 +4,7 @@ import json
 import os
 import tempfile
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 
 import mmda.compat  # noqa: F401
@@ -24,8 +25,9 @@ from mmda import apis
 from mmda.datasets.domains import read_domains
 from mmda.demo.scenes import CLASSES, write_set
 from mmda.formats import Detections, match_classes, read_labels
+from mmda.models.allocator import keeping_freed_memory
 from mmda.models.precision import default_device
-from mmda.pipeline.driver import prepare
+from mmda.pipeline.driver import run_early_phases
 from mmda.presets import preset_config
 from mmda.runs.model_file import model_content
 from mmda.scoring import score_detections
@@ -34,6 +36,7 @@ Call = Callable[[], object]
 SETS = {"small": ((848, 256), "JPEG"), "large": ((2048, 1024), "PNG")}
 IMAGES = {"source": 24, "target": 24}
 FOLDER = {"small": 16, "large": 3}  # images in one timed call
+_FOR_GOOD = ExitStack()  # each side has a process of its own
 
 
 def write_inputs(root: Path) -> None:
@@ -57,6 +60,10 @@ def _config(root: Path, preset: str, options: dict) -> Config:
     cfg.data = data | {"root": str(root / ("small" if preset == "small" else "large"))}
     cfg.model.roi_head.bbox_head.num_classes = len(CLASSES)
     return cfg
+
+
+def _runner(cfg: Config) -> Runner:
+    return run_early_phases(cfg, read_domains(cfg.data, with_target=True)).runner(None)
 
 
 def starting_state(cfg: Config) -> dict[str, torch.Tensor]:
@@ -94,9 +101,10 @@ def train(side: str, root: Path, case: str, options: dict) -> Call:
     """Forward, backward and update, on a loaded batch of one source and one target image."""
     cfg = _config(root, case, options)
     if side == "mmda":
-        runner = prepare(cfg, read_domains(cfg.data, with_target=True))[0]
+        runner = _runner(cfg)
         runner.model.train()
         batch = next(iter(runner.train_loop.dataloader))
+        _FOR_GOOD.enter_context(keeping_freed_memory())  # as a run does
         return lambda: runner.train_loop.step(iter([batch]))
     model = StockAdaptation(cfg.model, starting_state(cfg)).to(default_device())
     model.train()
@@ -129,7 +137,7 @@ def load(side: str, root: Path, case: str, options: dict) -> Call:
     if side == "mmda":
         os.environ["MMDA_CACHE_DIR"] = cfg.work_dir  # empty, so that the first pass decodes
         cfg.train_cfg.max_iters = IMAGES["source"]
-        loader = prepare(cfg, read_domains(cfg.data, with_target=True))[0].train_loop.dataloader
+        loader = _runner(cfg).train_loop.dataloader
     else:
         dataset = torch.utils.data.ConcatDataset([_stock_dataset(cfg, domain) for domain in IMAGES])
         defaults = {"batch_size": 2, "num_workers": 2, "persistent_workers": True}

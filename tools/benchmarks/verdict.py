@@ -20,11 +20,12 @@ from scipy.stats import spearmanr
 from mmda import apis
 from mmda.datasets.domains import DomainSets, read_domains
 from mmda.formats import Detections, load_image
+from mmda.geometry import iou
 from mmda.inference.evidence import IMAGES, look, spread_sample
 from mmda.inference.predictor import Predictor
 from mmda.inference.scores import score_sets
-from mmda.runs.model_file import read_model
-from mmda.scoring.label_free import Views, claimed_objects, confirmed_objects, judge, label_free_score, overlaps
+from mmda.runs.stored_detector import read_model
+from mmda.scoring.label_free import Views, claimed_objects, confirmed_objects, judge, label_free_score
 
 DAS_IMAGES = 16  # of each domain: its scores need two more passes
 
@@ -34,7 +35,7 @@ def flatness(first: Detections, second: Detections) -> float:
     a, b = first.scores > 0.3, second.scores > 0.3
     if not (a.any() and b.any()):
         return 0.0
-    gain = overlaps(first.boxes[a], second.boxes[b]) - np.abs(first.scores[a, None] - second.scores[b])
+    gain = iou(first.boxes[a], second.boxes[b]) - np.abs(first.scores[a, None] - second.scores[b])
     gain -= first.labels[a, None] != second.labels[b]
     return float(gain[linear_sum_assignment(gain, maximize=True)].mean())
 
@@ -44,7 +45,7 @@ def prototypes(predictor: Predictor, images: list[np.ndarray]) -> torch.Tensor:
     """After DAS: each class's mean RoI vector, weighted by its probability."""
     model, totals, weights = predictor.detector, 0, 0
     for image in images:
-        pyramid = predictor.features(predictor.prepare(image)[0])
+        pyramid = predictor.inspect(image)[1]
         with torch.autocast(predictor.device.type, enabled=predictor.precision != "float32"):
             proposals = model.rpn_head.propose(model.rpn_head.gated(pyramid), model.test_cfg.rpn)
             vectors = model.roi_head.embed(pyramid, proposals.boxes)
