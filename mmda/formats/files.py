@@ -30,9 +30,11 @@ def read_bytes(path: StrPath, limit: int) -> bytes:
         raise FileError(path, f"cannot be read: {error.strerror}") from None
 
 
-def peek(path: StrPath, size: int = 1 << 16) -> bytes:
-    """A file's start, to tell its format by. Without zero bytes, so that UTF-16 is recognised too."""
+def peek(path: StrPath, size: int = 1 << 16, *, end: bool = False) -> bytes:
+    """A file's start or end, to tell its format by. Without zero bytes, so that UTF-16 is recognised too."""
     with suppress(OSError), open(path, "rb") as file:
+        if end:
+            file.seek(max(0, os.fstat(file.fileno()).st_size - size))
         return file.read(size).replace(b"\0", b"")
     return b""
 

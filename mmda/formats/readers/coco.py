@@ -37,7 +37,7 @@ class Annotation(Struct, gc=False):
     """Its own id and its area are not read, so they may repeat or be missing."""
 
     image_id: int | str
-    category_id: int | str
+    category_id: int | str | None = None  # a placeholder needs none
     bbox: list[float] | None = None
     segmentation: Raw = Raw()  # decoded only where there is no box
     attributes: Raw = Raw()  # CVAT's
@@ -76,7 +76,8 @@ def read(draft: Draft, parts: list[tuple[str, Collection[str] | None]], problems
     for path, _ in parts:
         file = opened(path)
         if "images" not in file.sections or (draft.with_boxes and "categories" not in file.sections):
-            raise FileError(path, "is not a COCO label file, which is an object with 'images' and 'categories'")
+            hint = "; a plain results list names no images or classes" if "" in file.sections else ""
+            raise FileError(path, f"is not a COCO label file, which is an object with 'images' and 'categories'{hint}")
         alone = len(parts) == 1  # ids mean something within one file only
         owners = {
             key: draft.add_image(Entry(image.file_name, path, path, image.size, index, key if alone else None))
@@ -102,11 +103,11 @@ def _add_annotations(
     for index, item in file.items("annotations", Annotation, problems):
         owner, name = owners.get(str(item.image_id)), names.get(str(item.category_id))
         try:
-            if owner is None or name is None:
-                what = f"image_id {item.image_id}" if owner is None else f"category_id {item.category_id}"
-                raise ValueError(f"it has {what}, which the file does not list")
             attributes = _attributes(item.attributes) if item.attributes else {}
             corners = _corners(item, attributes)
+            if owner is None or (name is None and corners):
+                what = f"image_id {item.image_id}" if owner is None else f"category_id {item.category_id}"
+                raise ValueError(f"it has {what}, which the file does not list")
             score = score_of(item.score, item.confidence, attributes.get("score"))
         except ValueError as error:
             problems.error(file.path, f"annotations[{index}]: {error}", file.line("annotations", index))

@@ -52,13 +52,27 @@ def _has_no_polygon(rows: list[list[float]]) -> bool:
 
 
 def _within_boxes(rows: list[list[float]], step: int) -> bool:
-    """Keypoints lie in their box, or at 0, 0 if unseen. Were it a polygon, its second point would lie there too."""
+    """Keypoints lie in their box, or at 0, 0 if unseen. A polygon's points can too, but then its second does.
+
+    A pose that has its width and height in its box by chance still fits the image, and is no convex outline.
+    """
 
     def holds(row: list[float], x: float, y: float) -> bool:
         return abs(x - row[0]) <= row[2] / 2 + _MARGIN and abs(y - row[1]) <= row[3] / 2 + _MARGIN
 
     def posed(row: list[float]) -> bool:
         points = zip(row[4::step], row[5::step], strict=False)
-        return all(holds(row, x, y) or x == y == 0 for x, y in points) and not holds(row, row[2], row[3])
+        if not all(holds(row, x, y) or x == y == 0 for x, y in points):
+            return False
+        fits = all(abs(row[axis] - 0.5) + row[axis + 2] / 2 <= 0.5 + _MARGIN for axis in (0, 1))
+        return not holds(row, row[2], row[3]) or (fits and not _is_convex(row))
 
     return 2 * sum(map(posed, rows)) > len(rows)
+
+
+def _is_convex(row: list[float]) -> bool:
+    """Whether the outline through these points has an area, and turns one way only."""
+    points = [complex(x, y) for x, y in zip(row[::2], row[1::2], strict=False)]
+    edges = [point - points[index - 1] for index, point in enumerate(points)]
+    turns = [(edge * edges[index - 1].conjugate()).imag for index, edge in enumerate(edges)]
+    return len({turn > 0 for turn in turns if abs(turn) > 1e-9}) == 1
