@@ -9,7 +9,7 @@ from mmda.formats.boxes import clean
 from mmda.formats.classes import tidy
 from mmda.formats.discovery.account import NO_LABELS
 from mmda.formats.discovery.detect import Found
-from mmda.formats.discovery.unlabelled import DRAWN, unmarked_drawings
+from mmda.formats.discovery.own_files import DRAWN, unmarked_drawings
 from mmda.formats.draft import Draft, Entry
 from mmda.formats.frames import measure
 from mmda.formats.images import Header, file_of, page_path, read_header

@@ -26,7 +26,14 @@ class Source:
     left_out: dict[str, str] = field(default_factory=dict)  # path -> the reason
 
     @classmethod
-    def of(cls, path: StrPath, images: StrPath | None, where: Where | None, fog: Fog, format: str | None) -> "Source":
+    def of(
+        cls,
+        path: StrPath,
+        images: StrPath | None = None,
+        where: Where | None = None,
+        fog: Fog = None,
+        format: str | None = None,
+    ) -> "Source":
         return cls(absolute(path), None if images is None else absolute(images), where, fog, format)
 
     @cached_property
@@ -43,6 +50,12 @@ class Source:
         if not self.path.is_dir():
             return [str(self.path)]
         return [self.prefix + name for name in walk(self.path, self.left_out)]
+
+    def widen(self, folder: Path) -> None:
+        """Take the folder that a config stands for."""
+        self.path = folder
+        for cached in ("root", "prefix", "all_files"):
+            self.__dict__.pop(cached, None)
 
     def files(self, *suffixes: str) -> list[str]:
         return [file for file in self.all_files if file.lower().endswith(suffixes)]

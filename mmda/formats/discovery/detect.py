@@ -10,8 +10,9 @@ from mmda.errors import InputError
 from mmda.formats.discovery.image_sets import listed_splits
 from mmda.formats.discovery.kinds import BDD_FRAME, EMPTY, FOREIGN, SUFFIX_OF, kinds_of
 from mmda.formats.discovery.label_files import by_folder, paired, split_from
+from mmda.formats.discovery.own_files import outputs
 from mmda.formats.discovery.pairing import Pairing
-from mmda.formats.discovery.set_files import BY_MMDA, box_files, is_predictions, set_splits
+from mmda.formats.discovery.set_files import box_files, set_splits
 from mmda.formats.discovery.splits import Choice
 from mmda.formats.discovery.yolo_splits import yolo_splits
 from mmda.formats.draft import Draft, Splits
@@ -19,6 +20,7 @@ from mmda.formats.problems import FileError, Problems, listed
 from mmda.formats.readers import bdd100k, cityscapes, coco, csv_boxes, cvat, kitti, labelme, visdrone, voc
 from mmda.formats.readers.yolo_config import own_config
 from mmda.formats.source import Source
+from mmda.runs.names import PARTIAL_PREDICTIONS
 
 FORMATS = ("coco", "voc", "yolo", "kitti", "bdd100k", "cityscapes", "labelme", "cvat", "csv", "visdrone")
 # People convert these for training, or list their labels in a table, and keep both in one folder.
@@ -78,6 +80,22 @@ def check_options(source: Source, format: str) -> None:
         raise FileError(source.path, f"is read as {format}; --fog is for Cityscapes only")
 
 
+def reader_of(source: Source, kind: str) -> Callable[[Any, Problems], Draft]:
+    """It takes entries if the kind has a file an image, and else a set's files. YOLO's needs a config too."""
+    readers: dict[str, Callable[[Draft, Any, Problems], Draft]] = {
+        "coco": coco.read,
+        "bdd100k": partial(bdd100k.read_lists, source.where),
+        "cvat": cvat.read,
+        "csv": csv_boxes.read,
+        BDD_FRAME: partial(bdd100k.read_frames, source),
+        "voc": voc.read,
+        "kitti": kitti.read,
+        "labelme": labelme.read,
+        "visdrone": visdrone.read,
+    }
+    return lambda what, problems: readers[kind](Draft(source.with_boxes), what, problems)
+
+
 def _choose(source: Source, kinds: dict[str, str]) -> tuple[str, list[str]]:
     """The kind of label file to read, and the files. YOLO is the last resort, as a config needs no label files."""
     format = source.format
@@ -91,15 +109,15 @@ def _choose(source: Source, kinds: dict[str, str]) -> tuple[str, list[str]]:
             kind = kind if format and kind.startswith(format) else format or usual
         return kind, [file]
     files = defaultdict(list)
-    drawn_on = [file for file, kind in kinds.items() if kind == "coco" and is_predictions(file)]
+    ours = outputs(source.all_files)
     for file, kind in kinds.items():
-        if file not in drawn_on:
+        if file not in ours:
             files[kind].append(file)
     present = [k for k in (*FORMATS, BDD_FRAME) if files[k] and k.startswith(format or "")]
     # Predictions that lie among photos are not their labels, unless the user says so.
-    if drawn_on and not present and format in (None, "coco") and (format or source.images or source.partial):
-        return "coco", [file for file in drawn_on if "partial" not in file.rpartition("predictions")[2]] or drawn_on
-    source.left_out.update(dict.fromkeys(drawn_on, BY_MMDA))
+    predicted = sorted(file for file in ours if kinds.get(file) == "coco")
+    if predicted and not present and format in (None, "coco") and (format or source.images or source.partial):
+        return "coco", [file for file in predicted if not file.endswith(PARTIAL_PREDICTIONS)] or predicted
     present = [kind for kind in present if kind != "bdd100k" or BDD_FRAME not in present]
     present = [kind for kind in present if kind not in _YIELDING] or present
     if len(present) > 1:
@@ -117,21 +135,7 @@ def _splits(source: Source, pairing: Pairing, kind: str, files: list[str], split
         return yolo_splits(source, pairing, files, own_config(source))
     if not kind or not files:
         return {}
-    readers: dict[str, Callable[[Draft, Any, Problems], Draft]] = {
-        "coco": coco.read,
-        "bdd100k": partial(bdd100k.read_lists, source.where),
-        "cvat": cvat.read,
-        "csv": csv_boxes.read,
-        BDD_FRAME: partial(bdd100k.read_frames, source),
-        "voc": voc.read,
-        "kitti": kitti.read,
-        "labelme": labelme.read,
-        "visdrone": visdrone.read,
-    }
-
-    def read(what: Any, problems: Problems) -> Draft:
-        return readers[kind](Draft(source.with_boxes), what, problems)
-
+    read = reader_of(source, kind)
     if kind not in SUFFIX_OF:
         return set_splits(source, box_files(source, files), read, _SUBSETS.get(kind), split)
     entries = paired(source, pairing, files, kind)

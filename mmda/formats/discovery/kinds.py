@@ -30,8 +30,8 @@ _SIGNS = {
     ".xml": {"cvat": rb"<annotations[\s>/]", "voc": rb"<annotation[\s>/]"},
 }
 _BOX_WORDS = re.compile(
-    rb"(?i)(?<![a-z])(b?box(es)?|bounding.?box\w*|bndbox|x.?min|x1|left|points|polygons?|rect\w*|regions?"
-    rb"|coordinates|vertices|annotations?)(?![a-z]|.loss)"
+    rb"(?i)(?<![a-z])(b?box(es)?|bounding.?box\w*|bndbox|x.?min|x1|left|points|polygons?|rect\w*|regions"
+    rb"|coordinates|vertices|annotations?|x\W+y\W+w(idth)?)(?![a-z]|.loss)"
 )
 
 
@@ -68,11 +68,11 @@ def kinds_of(files: Iterable[str]) -> dict[str, str]:
 def kind_of(path: str) -> str:
     suffix = os.path.splitext(path)[1].lower()
     if suffix not in _TEXT:
-        return FOREIGN if any(has_role(LABEL_WORD, name) for name in path.split(os.sep)[-2:]) else ""
+        return FOREIGN if any(map(suggests_labels, path.split(os.sep)[-2:])) else ""
     start = peek(path)
-    for kind, sign in _SIGNS.get(suffix, {}).items():
-        if re.search(sign, start):
-            return kind
+    # One long mask or description can fill a JSON file's start.
+    if kind := _by_sign(suffix, start) or (suffix == ".json" and _by_sign(suffix, start + peek(path, end=True))):
+        return kind
     text = start.decode("utf-8-sig", errors="ignore")
     if suffix in (".csv", ".tsv") and find_columns(text):
         return "csv"
@@ -81,19 +81,34 @@ def kind_of(path: str) -> str:
     return FOREIGN if suffix != ".txt" and _BOX_WORDS.search(start) and re.search(rb"\d", start) else ""
 
 
+def suggests_labels(name: str) -> bool:
+    return has_role(LABEL_WORD, name) or bool(_BOX_WORDS.search(os.fsencode(name)))
+
+
+def _by_sign(suffix: str, text: bytes) -> str:
+    return next((kind for kind, sign in _SIGNS.get(suffix, {}).items() if re.search(sign, text)), "")
+
+
 def _kind_of_rows(text: str, *, known: bool) -> str:
     lines = [line for line in map(str.strip, text[:16384].splitlines()) if line and line[0] != "#"][:5]
     rows = [fields for fields in map(fields_of, lines) if fields and not fields[0].endswith(":")]  # not calibration
     for first, *rest in rows if known else ():
         counts = len(rest) == 7 and all(n.lstrip("-").isdecimal() for n in rest[-3:])
+        numbers = counts and all(map(is_number, (first, *rest)))
         # Pixels, where a YOLO box with a keypoint has fractions.
-        if counts and all(map(is_number, (first, *rest))) and max(map(float, rest[1:3])) > 2:
+        if numbers and (max(map(float, rest[1:3])) > 2 or all(map(str.isdecimal, rest))):
             return "visdrone"
         if len(rest) >= 3 and all(map(is_number, rest[-3:])):
             if len(rest) >= 7 and not is_number(first):
                 return "kitti"
             if first.removesuffix(".0").isdecimal() or (len(rest) == 4 and "." not in first):
                 return "yolo"
-    if any(sum(map(is_number, re.split(r"[\s,;()\[\]]+", line))) >= 4 and ": " not in line[:20] for line in lines):
+    # A table's header says better whether its numbers are boxes.
+    if any(_mostly_numbers(line) and ": " not in line[:20] for line in lines[: None if known else 1]):
         return FOREIGN
     return "" if lines else EMPTY
+
+
+def _mostly_numbers(line: str) -> bool:
+    fields = re.findall(r"[^\s,;()\[\]]+", line)
+    return sum(map(is_number, fields)) > max(3, len(fields) / 2)

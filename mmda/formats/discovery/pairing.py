@@ -136,7 +136,7 @@ class Pairing:
             if folder is not self._named and anchor:
                 found = [m for m in found if not _contradict(anchor, os.path.dirname(folder.prefix + m))]
             if len(found) > 1 and anchor:
-                shared = [len(_places(anchor) & _places(os.path.dirname(m) + "/")) for m in found]
+                shared = [_likeness(anchor, os.path.dirname(match) + "/") for match in found]
                 found = [match for match, count in zip(found, shared, strict=True) if count == max(shared)]
             if found:
                 return found
@@ -147,6 +147,12 @@ def difference(anchor: str, folder: str) -> int:
     """How many places only one of a label's path and an image folder's has."""
     ours, theirs = _fork(anchor, folder)
     return len(_places(ours) ^ _places(theirs))
+
+
+def _likeness(anchor: str, folder: str) -> tuple[int, int]:
+    """How many places two paths share, then how many words, as `train_labels` and `train_rgb` share only a word."""
+    ours, theirs = _places(anchor), _places(folder)
+    return len(ours & theirs), len(set().union(*ours) & set().union(*theirs))
 
 
 def _names(entry: Entry) -> list[tuple[str, bool]]:

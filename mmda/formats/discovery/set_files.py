@@ -2,13 +2,13 @@
 
 import mmap
 import os
+import re
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import partial
 
 from mmda.formats.discovery.splits import STRAYS, Choice, by_split
 from mmda.formats.draft import Draft, Split, Splits
-from mmda.formats.files import peek
 from mmda.formats.problems import Problems
 from mmda.formats.source import Source
 
@@ -16,13 +16,8 @@ Part = tuple[str, Collection[str] | None]  # a file, and the subsets in it to re
 Read = Callable[[list[Part], Problems], Draft]
 
 OTHER_TASK = "labels for another task"
-BY_MMDA = "predictions by mmda"
 _OTHER_TASKS = ("captions_", "person_keypoints_", "image_info_", "stuff_", "panoptic_")
-
-
-def is_predictions(file: str) -> bool:
-    name = os.path.basename(file)
-    return name in ("predictions.json", "predictions_partial.json") and b"mmda predictions" in peek(file, 256)
+_SHAPE = re.compile(rb'"(?:bbox|segmentation)"\s*:\s*[\[{]\s*[^\]}\s]')
 
 
 def box_files(source: Source, files: list[str]) -> list[str]:
@@ -53,11 +48,13 @@ def set_splits(
 
 
 def _only_tags(file: str) -> bool:
-    """Whether a COCO file has annotations, and none with a shape."""
+    """Whether a COCO file has annotations and no shape. CVAT writes its file of tags also if there are none."""
+    folder, name = os.path.split(file)
+    twin = name.startswith("labels_") and os.path.exists(os.path.join(folder, "instances" + name[len("labels") :]))
     with (
         suppress(OSError, ValueError),
         open(file, "rb") as stream,
         mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data,
     ):
-        return data.find(b'"bbox"') < 0 and data.find(b'"segmentation"') < 0 and data.find(b'"image_id"') >= 0
+        return (twin or data.find(b'"image_id"') >= 0) and not _SHAPE.search(data)
     return False

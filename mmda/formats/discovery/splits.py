@@ -60,8 +60,13 @@ def _name_splits(folders: list[str]) -> dict[str, str]:
     """`city_train` is a split and `train_station` a place. Only the other folders tell which is which."""
     wordy = [folder for folder in folders if split_in(folder) and not plain_split(folder)]
     twins = len({_WORD.sub("", folder.lower()) for folder in wordy}) < len(wordy)  # city_train and city_val
-    trusted = twins or all(map(split_in, folders))
-    names = {folder: plain_split(folder) or (split_in(folder) if trusted else "") for folder in folders}
+    plain = {folder: plain_split(folder) for folder in folders}
+    said = {plain[folder] or split_in(folder) for folder in folders} - {""}
+    trusted = twins or all(map(split_in, folders)) or (len(said) > 1 and ("val" in said or any(plain.values())))
+    names = {folder: plain[folder] or (split_in(folder) if trusted else "") for folder in folders}
+    outer = {folder: next(filter(None, map(plain_split, re.split(r"[/\\]", folder))), "") for folder in folders}
+    if "train" in outer.values():  # beside train/bus, val/train is a class's folder
+        names |= {f: split for f, split in outer.items() if split in ("val", "test") and names[f] == "train"}
     others = [folder for folder, name in names.items() if not name]
     if set(names.values()) == {"train", ""} and len(others) > 1 and not any(map(_HELD_OUT.search, others)):
         return dict.fromkeys(folders, "")  # bus, car and train

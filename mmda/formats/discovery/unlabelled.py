@@ -1,20 +1,16 @@
 """A folder of images with no labels."""
 
 import os
-import re
 from functools import partial
 
 from mmda.formats.discovery.detect import Found, check_options, is_cityscapes
 from mmda.formats.discovery.pairing import Pairing
-from mmda.formats.discovery.set_files import is_predictions
 from mmda.formats.discovery.splits import by_split
 from mmda.formats.draft import Draft, Entry, Split
-from mmda.formats.images import IMAGE_SUFFIXES, is_image
+from mmda.formats.images import IMAGE_SUFFIXES
 from mmda.formats.problems import FileError, Problems
 from mmda.formats.readers import cityscapes
 from mmda.formats.source import Source
-
-DRAWN = "drawn by mmda"
 
 
 def find_images(source: Source, *, by_splits: bool) -> Found:
@@ -30,20 +26,6 @@ def find_images(source: Source, *, by_splits: bool) -> Found:
     groups = by_split(paths, lambda path: os.path.dirname(path[len(source.prefix) :])) if by_splits else {"": paths}
     splits = {name: Split(partial(_list, source, own), own) for name, own in groups.items()}
     return Found(source, "images", splits, Pairing(source))
-
-
-def unmarked_drawings(paths: list[str]) -> set[str]:
-    """The first release's pictures have no mark: they are `drawn/<image name>.jpg`, beside its predictions."""
-    found: set[str] = set()
-    beside: dict[str, bool] = {}
-    for path in paths:
-        if path.endswith(".jpg") and is_image(path[:-4]):
-            for match in re.finditer(r"(?<=[/\\])drawn[/\\]", path):
-                if (out := path[: match.start()]) not in beside:
-                    beside[out] = any(is_predictions(f"{out}predictions{end}.json") for end in ("", "_partial"))
-                if beside[out]:
-                    found.add(path)
-    return found
 
 
 def _list(source: Source, paths: list[str], problems: Problems) -> Draft:

@@ -26,8 +26,7 @@ def yolo_splits(source: Source, pairing: Pairing, files: list[str], config: Conf
     if config is not None and config.splits:
         return _Configured(source, config).splits(files)
     if config is not None and source.path.is_file():  # it only names the classes, and stands for its folder
-        source = replace(source, path=source.root)
-        pairing, files = Pairing(source), _label_files(source.files(".txt"))
+        files, pairing = _widened(source, source.root), Pairing(source)
 
     def read(entries: list[Entry], problems: Problems) -> Draft:
         names = config
@@ -42,6 +41,11 @@ def yolo_splits(source: Source, pairing: Pairing, files: list[str], config: Conf
         for members in groups.values() if source.path.is_dir() else ():
             members += backgrounds(source, pairing, members, labelled)
     return {name: split_from(members, read) for name, members in groups.items()}
+
+
+def _widened(source: Source, folder: Path) -> list[str]:
+    source.widen(folder)
+    return _label_files(source.files(".txt"))
 
 
 def _label_files(files: list[str]) -> list[str]:
@@ -66,22 +70,35 @@ class _Configured:
         images = {name: [self._images(*part) for part in parts] for name, parts in chosen.items()}
         folders = dict.fromkeys(folder for parts in chosen.values() for folder, _ in parts)
         paths = [entry.path for parts in images.values() for part in parts for entry in part if entry.path]
-        entries = paired(self.source, Pairing(self.source, paths), self._with_outside(files, list(folders)), "yolo")
-        labels = defaultdict(list)
-        for entry in entries:
-            labels[entry.path].append(entry)
+        labels = self._labels(files, list(folders), paths)
+        bare = [part[0].folder for own in images.values() for part in own if part and not _any_in(part, labels)]
+        if root := self._root_around(bare):  # their labels can have any folder name, as they can without a config
+            labels = self._labels(_widened(self.source, root), list(folders), paths)
         unpaired = labels.pop("", [])
         for name, parts in chosen.items():
             members = []
             for (folder, names), own in zip(parts, images[name], strict=True):
                 for image in own:
-                    members += [replace(image, file=e.file, labelled=True) for e in labels.get(image.path, ())] or [
-                        image
-                    ]
+                    labelled = [replace(image, file=entry.file, labelled=True) for entry in labels.get(image.path, ())]
+                    members += labelled or [image]
                 members += self._orphans(unpaired, folder, own, names)
             splits[name] = split_from(members, self._read)
         self.source.left_out.update((entry.file, f"in no split of {self.config.file.name}") for entry in unpaired)
         return {name: splits[name] for name in self.config.splits if name in splits}
+
+    def _root_around(self, folders: list[str]) -> Path | None:
+        """The set's own folder, if it holds one of these and has not been searched."""
+        home, given = self.config.file.parent, self.source.path
+        root = next(filter(Path.is_dir, (Path(os.path.normpath(home / self.config.base)), home)))
+        holds = any(Path(folder).is_relative_to(root) for folder in folders)
+        return root if holds and self.source.with_boxes and not root.is_relative_to(given) else None
+
+    def _labels(self, files: list[str], folders: list[str], images: list[str]) -> dict[str, list[Entry]]:
+        """Each image's label files. Those that have no image are under ""."""
+        labels = defaultdict(list)
+        for entry in paired(self.source, Pairing(self.source, images), self._with_outside(files, folders), "yolo"):
+            labels[entry.path].append(entry)
+        return labels
 
     def _read(self, entries: list[Entry], problems: Problems) -> Draft:
         if self.source.images:  # the same names, in another folder
@@ -164,6 +181,10 @@ class _Configured:
             elif entry.rivals and (entry.folder + os.sep + entry.rivals[0]).startswith(homes[0]):
                 orphans.append(entry)
         return orphans
+
+
+def _any_in(images: list[Entry], labels: dict[str, list[Entry]]) -> bool:
+    return any(image.path in labels for image in images)
 
 
 def _fail(error: FileError, problems: Problems) -> Draft:

@@ -1,0 +1,48 @@
+"""What mmda itself wrote among a user's files. It is taken neither for photos nor for their labels."""
+
+import os
+import re
+from collections.abc import Collection
+from functools import cache
+from pathlib import Path
+
+from mmda.formats.images import is_image
+from mmda.runs import names
+from mmda.runs.ownership import is_foreign
+
+BY_MMDA = "written by mmda"
+DRAWN = "drawn by mmda"
+
+_PREDICTIONS = (names.PREDICTIONS, names.PARTIAL_PREDICTIONS)
+_LOGS = re.compile(r"\d{8}_\d{6}[/\\]")  # MMEngine's folder for one start of a run
+
+
+def outputs(files: Collection[str]) -> set[str]:
+    """Predictions under their own name, and a run's files. A renamed copy is the user's, to train on."""
+    found = {file for file in files if file.endswith(_PREDICTIONS) and os.path.basename(file) in _PREDICTIONS}
+    found = set(filter(_is_ours, found))
+    runs = [file for file in files if file.endswith(os.sep + names.IDENTITY) and _is_ours(file)]
+    folders = {run.removesuffix(names.IDENTITY) for run in runs}
+    for file in files if folders else ():
+        if not is_image(file):
+            folder = file[: file.rfind(os.sep) + 1]
+            log = _LOGS.search(file)
+            if (log and file[: log.start()] in folders) or (folder in folders and _is_ours(file)):
+                found.add(file)
+    return found
+
+
+def unmarked_drawings(paths: Collection[str]) -> set[str]:
+    """The first release's pictures have no mark: they are `drawn/<image name>.jpg`, beside its predictions."""
+    predicted = cache(lambda folder: any(_is_ours(folder + name) for name in _PREDICTIONS))
+    return {
+        path
+        for path in paths
+        if path.endswith(".jpg") and is_image(path[:-4])
+        for match in re.finditer(rf"(?<=[/\\]){names.DRAWN}[/\\]", path)
+        if predicted(path[: match.start()])
+    }
+
+
+def _is_ours(file: str) -> bool:
+    return os.path.isfile(file) and os.access(file, os.R_OK) and not is_foreign(Path(file))
