@@ -6,6 +6,8 @@ from typing import Any
 from mmda import apis
 from mmda.cli import options
 
+_MOST_UNSCORED = 5
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("labels", metavar="LABELS", help="a label file or folder; of several splits, val is used")
@@ -22,7 +24,14 @@ def describe(result: dict[str, Any]) -> str:
     from mmda.scoring import format_scores
 
     split = f" (split {result['split']})" if result["split"] else ""
-    lines = [format_scores(result), f"Images scored: {result['images']}{split}"]
+    shown = {name: row for name, row in result["per_class"].items() if row["AP"] is not None}
+    unscored = [name for name in result["per_class"] if name not in shown]
+    many = len(unscored) > _MOST_UNSCORED  # a COCO model has dozens, which would bury the others
+    lines = [format_scores(result | {"per_class": shown} if many else result)]
+    if many:
+        names = ", ".join(unscored[:_MOST_UNSCORED])
+        lines.append(f"Classes with no labelled boxes, left out of the mean: {len(unscored)} ({names}, ...)")
+    lines.append(f"Images scored: {result['images']}{split}")
     if result["changes"]:
         lines.append(f"Changed in the labels: {options.describe_counts(result['changes'])}")
     if result["classes_left_out"]:

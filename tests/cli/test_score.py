@@ -77,3 +77,18 @@ def test_written_predictions_against_a_voc_tree(score, tmp_path):
     assert score(None, "--split", "train", labels=tmp_path / "set")["AP"] == 0
     results = coco(PERFECT, NAMES, CLASSES)["annotations"]
     assert "ids mean nothing" in score(results, labels=tmp_path / "set")
+
+
+def test_an_alias_that_matches_nothing_is_refused(score):
+    assert "cra=car matches nothing" in score(coco(PERFECT, NAMES, CLASSES), "--alias", "cra=car")
+
+
+def test_a_model_with_many_more_classes(score, tmp_path, capsys):
+    labels = write(tmp_path / "x.json", coco([(i, "vehicle", box) for i, _, box in BOXES], NAMES, ("vehicle",)))
+    classes = ("N/A", *CLASSES, "N/A", *(f"thing {number}" for number in range(87)))
+    aliases = ["--alias", "car=vehicle", "--alias", "motorbike=vehicle"]
+    result = score(coco([*PERFECT, (0, "thing 3", [1, 1, 5, 5], 1)], NAMES, classes), *aliases, labels=labels)
+    assert (result["AP"], result["per_class"]["thing 3"]["AP"]) == (100, None)
+    assert main(["score", str(labels), str(tmp_path / "predictions.json"), *aliases]) == 0
+    lines = capsys.readouterr().out.splitlines()
+    assert (len(lines), "left out of the mean: 88 (N/A, thing 0" in lines[3]) == (5, True)
