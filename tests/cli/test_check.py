@@ -95,3 +95,12 @@ assert not {"torch", "mmengine", "cv2"} & set(sys.modules)
 
 def test_help_offers_every_format():
     assert options.FORMATS == formats.FORMATS
+
+
+def test_an_alias_must_match_in_some_split(tmp_path, capsys):
+    for split, name in (("train", "car"), ("val", "van")):
+        photo(tmp_path / f"{split}/a.jpg")
+        write(tmp_path / f"{split}/a.xml", voc([(name, *CAR[1:])]))
+    assert run(capsys, tmp_path, "--alias", "van=car")[1]["boxes"] == {"car": 2}
+    status, report = run(capsys, tmp_path, "--alias", "Van=car")
+    assert (status, "Van=car matches nothing" in report["problems"][0]["message"]) == (1, True)

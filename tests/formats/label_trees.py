@@ -1,9 +1,14 @@
-"""Small data sets written by hand, as labelling tools lay them out."""
+"""Small made-up data sets, as labelling tools lay them out."""
 
 import json
 
 import numpy as np
 from PIL import Image
+
+CAR = ("car", 10, 20, 30, 40)  # in a photo of the usual size
+YOLO_CAR = "0 0.2 0.6 0.2 0.4\n"
+CVAT_CAR = '<box label="car" xtl="10" ytl="20" xbr="30" ybr="40"/>'
+CSV_HEADER = "filename,class,xmin,ymin,xmax,ymax\n"
 
 
 def write(path, content):
@@ -69,3 +74,47 @@ def contents(labels):
         ]
         for image in labels.images
     }
+
+
+def tree(root, files):
+    """`files` maps a path to its content, or to None for a photo."""
+    for name, content in files.items():
+        photo(root / name) if content is None else write(root / name, content)
+    return root
+
+
+def one_car(format, image="a.jpg"):
+    """A label file's name and content."""
+    stem = image.rpartition(".")[0]
+    return {
+        "coco": {"l.json": coco([(0, "car", [10, 20, 20, 20])], [image])},
+        "voc": {f"{stem}.xml": voc([CAR], filename=image)},
+        "yolo": {f"{stem}.txt": YOLO_CAR},
+        "labelme": {f"{stem}.json": labelme([("car", "rectangle", [[30, 40], [10, 20]])], image)},
+        "cvat": {"annotations.xml": cvat({f'name="{image}"': CVAT_CAR})},
+        "csv": {"l.csv": f"{CSV_HEADER}{image},car,10,20,30,40\n"},
+    }[format]
+
+
+def labelme(shapes, image="a.jpg"):
+    """`shapes` are (class name, shape type, points), with more keys too if wanted."""
+    return {
+        "version": "5.5.0",
+        "flags": {},
+        "shapes": [
+            {"label": name, "points": points, "group_id": None, "shape_type": kind, **dict(*more)}
+            for name, kind, points, *more in shapes
+        ],
+        "imagePath": image,
+        "imageData": None,
+        "imageHeight": 50,
+        "imageWidth": 100,
+    }
+
+
+def cvat(images, classes=("car",)):
+    """`images` maps an <image>'s attributes to its shapes."""
+    labels = "".join(f"<label><name>{name}</name><type>any</type></label>" for name in classes)
+    body = "".join(f'<image {own} width="100" height="50">\n{shapes}\n</image>\n' for own, shapes in images.items())
+    meta = f"<version>1.1</version><meta><task><labels>{labels}</labels></task></meta>"
+    return f'<?xml version="1.0" encoding="utf-8"?>\n<annotations>{meta}\n{body}</annotations>\n'

@@ -12,7 +12,9 @@ def read(tmp_path):
         if declared:
             boxes = [(0, name, [x, 0, 5, 5]) for x, name in enumerate(names)]
             return read_labels(write(tmp_path / "x.json", coco(boxes, classes=names)), **options)
-        return read_labels(write(tmp_path / "a.xml", voc([(name, x, 0, 5, 5) for x, name in enumerate(names)])), **options)
+        return read_labels(
+            write(tmp_path / "a.xml", voc([(name, x, 0, 5, 5) for x, name in enumerate(names)])), **options
+        )
 
     return read
 

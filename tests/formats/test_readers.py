@@ -3,18 +3,16 @@
 import pickle
 
 import pytest
-from formats.label_trees import bdd_label, coco, contents, kitti, photo, voc, write
+from formats.label_trees import CAR, bdd_label, coco, contents, kitti, photo, voc, write
 
 from mmda.errors import InputError
 from mmda.formats import limits, read_images, read_labels
 
-CAR = ("car", 10, 20, 30, 40)
 YOLO = "0 0.2 0.6 0.2 0.4\n"
 
 
 @pytest.fixture
-def root(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("set") / "x"
+def root(folder):
     photo(folder / "a.jpg")
     return folder
 

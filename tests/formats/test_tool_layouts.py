@@ -1,15 +1,28 @@
 """One picture with one car, as each tool saves it, must always read the same."""
 
 import pytest
-from formats.label_trees import bdd_label, coco, contents, kitti, photo, voc, write
+from formats.label_trees import (
+    CAR,
+    CSV_HEADER,
+    CVAT_CAR,
+    bdd_label,
+    coco,
+    contents,
+    cvat,
+    kitti,
+    labelme,
+    photo,
+    voc,
+    write,
+)
 
 from mmda.errors import InputError
 from mmda.formats import read_labels
 
-CAR = ("car", 10, 20, 30, 40)
 COCO = coco([(0, "car", [10, 20, 20, 20])])
 VOC, KITTI, YOLO = voc([CAR]), kitti(*CAR), "1 0.2 0.6 0.2 0.4\n"
 NAMES, YAML = "bus\ncar\n", "names: [bus, car]\n"
+TRIANGLE = [[10, 20], [30, 25], [15, 40]]
 BDD = [{"name": "a.jpg", "attributes": {"timeofday": "night"}, "labels": [bdd_label(*CAR)]}]
 
 
@@ -97,6 +110,14 @@ LAYOUTS = {
         "images/100k/val/a.jpg",
         {"labels/det_20/det_val.json": BDD, "labels/lane/polygons/lane_val.json": BDD},
     ),
+    "labelme beside": ("a.jpg", {"a.json": labelme([("car", "rectangle", [[30, 40], [10, 20]])])}),
+    "labelme apart": ("shots/a.jpg", {"marks/a.json": labelme([("car", "polygon", TRIANGLE)], "..\\shots\\a.jpg")}),
+    "cvat task": ("images/x/a.jpg", {"annotations.xml": cvat({'name="x/a.jpg"': CVAT_CAR})}),
+    "cvat project": ("images/Train/a.jpg", {"annotations.xml": cvat({'name="a.jpg" subset="Train"': CVAT_CAR})}),
+    "cvat video": ("images/frame_000000.PNG", {"annotations.xml": cvat({'name="frame_000000"': CVAT_CAR})}),
+    "csv roboflow": ("train/a.jpg", {"train/_annotations.csv": CSV_HEADER + "a.jpg,car,10,20,30,40\n"}),
+    "csv retinanet": ("images/test/a.jpg", {"annotations/test_labels.csv": "a.jpg,10,20,30,40,car\n"}),
+    "visdrone official": ("DET-val/images/a.jpg", {"DET-val/annotations/a.txt": "10,20,20,20,1,4,0,0,\n"}),
     "bdd100k fiftyone": ("data/a.jpg", {"labels.json": BDD}),
     "bdd100k scalabel": ("a.jpg", {"export.json": {"frames": BDD, "config": {}}}),
     "bdd100k first-release": (
@@ -121,7 +142,7 @@ def test_layout(tmp_path_factory, layout, saved_on):
         labels = read_labels(path)
         assert labels.format == layout.split()[0]
         assert list(contents(labels).values()) == [[CAR]]
-        assert labels.images[0].path == str(root / image)
+        assert (root / image).samefile(labels.images[0].path)
         assert not labels.changes
 
 
