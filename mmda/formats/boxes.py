@@ -35,7 +35,7 @@ def clean(
     inside = usable & (boxes[:, 2:] > boxes[:, :2]).all(axis=1)
     empty = usable & (given[:, 2:] <= given[:, :2]).any(axis=1)
     repeated = _repeats(draft, owners, labels, given, inside)
-    keep = inside & ~repeated
+    keep = inside if draft.keep_repeats else inside & ~repeated
     clipped = keep & (abs(boxes - given) > _ROUNDING).any(axis=1)
 
     def warning(owner: int, spot: int, what: str, reason: str) -> tuple[str, str, int | None]:
@@ -52,17 +52,18 @@ def clean(
         ("clipped", clipped, "is partly outside the image, and was clipped"),
         ("dropped_empty", empty, "has no width or no height, and was dropped"),
         ("dropped_outside", usable & ~inside & ~empty, "is outside the image, and was dropped"),
-        ("dropped_repeat", repeated, "repeats another, and was dropped"),
+        ("dropped_repeat", repeated & ~keep, "repeats another, and was dropped"),
     ):
         changes[change] = int(mask.sum())
         problems.warn_of_each(np.flatnonzero(mask).tolist(), of_box(reason))
+    problems.warn_of_each(np.flatnonzero(repeated & keep).tolist(), of_box("repeats another, and was kept"))
     changes["dropped_no_box"] = len(draft.boxless)
     problems.warn_of_each(draft.boxless, lambda item: warning(*item, "a label", "has no box, and was dropped"))
     return boxes, keep, {change: count for change, count in changes.items() if count}
 
 
 def _repeats(draft: Draft, owners: np.ndarray, labels: np.ndarray, given: np.ndarray, among: np.ndarray) -> np.ndarray:
-    """Which boxes equal an earlier one in all but the score. The earlier one gets the highest."""
+    """Which boxes equal an earlier one in all but the score. The earlier one gets the highest, if they are dropped."""
     # Only boxes that share a checksum are compared, as sorting a million rows by every column takes seconds.
     checksum = owners * 7919.37 + sum(column * np.pi**power for power, column in enumerate(given.clip(-1e9, 1e9).T))
     _, group, sizes = np.unique(checksum, return_inverse=True, return_counts=True)
@@ -72,5 +73,6 @@ def _repeats(draft: Draft, owners: np.ndarray, labels: np.ndarray, given: np.nda
         key = draft.owners[box], int(labels[box]), draft.crowd[box], *given[box].tolist()
         if (original := first.setdefault(key, box)) != box:
             repeated[box] = True
-            draft.scores[original] = np.maximum(draft.scores[original], draft.scores[box])
+            if not draft.keep_repeats:
+                draft.scores[original] = np.maximum(draft.scores[original], draft.scores[box])
     return repeated

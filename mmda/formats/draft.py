@@ -40,6 +40,7 @@ class Draft:
     classes: list[str] | None = None  # when the format declares them
     category_ids: dict[str, str] = field(default_factory=dict)
     normalised: bool = False  # boxes are fractions of the image
+    keep_repeats: bool = False  # True: a box that equals another is only warned of
     no_images: FileError | None = None  # a better message for when no image folder is found
     # A spot is whatever the reader needs to find a line. JSON and XML work lines out only for a problem.
     image_line: Callable[[str, int], int | None] = _same

@@ -73,6 +73,7 @@ def read(draft: Draft, parts: list[tuple[str, Collection[str] | None]], problems
     draft.image_line = lambda file, index: opened(file).line("images", index)
     draft.box_line = lambda file, index: opened(file).line("annotations", index)
     draft.classes = []
+    draft.keep_repeats = True  # pycocotools counts them, and stored runs' fingerprints hold them
     for path, _ in parts:
         file = opened(path)
         if "images" not in file.sections or (draft.with_boxes and "categories" not in file.sections):
