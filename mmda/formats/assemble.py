@@ -11,6 +11,7 @@ from mmda.formats.discovery.account import NO_LABELS
 from mmda.formats.discovery.detect import Found
 from mmda.formats.discovery.own_files import DRAWN, unmarked_drawings
 from mmda.formats.draft import Draft, Entry
+from mmda.formats.files import common_prefix
 from mmda.formats.frames import measure
 from mmda.formats.images import Header, file_of, page_path, read_header
 from mmda.formats.orientation import upright_boxes
@@ -52,8 +53,7 @@ def assemble(draft: Draft, found: Found, problems: Problems, *, need_images: boo
     scored = not np.isnan(scores).all()
     bounds = np.searchsorted(owners[order], np.arange(len(frames) + 1)).tolist()
 
-    folders = {entry.folder for entry in draft.entries if entry.path}
-    root = os.path.join(os.path.commonpath(list(folders)), "") if folders else ""
+    root = common_prefix({entry.folder for entry in draft.entries if entry.path})
     records = []
     for i, (entry, frame) in enumerate(zip(draft.entries, frames, strict=True)):
         if frame is not None:

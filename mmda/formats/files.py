@@ -1,8 +1,9 @@
 """Reading, listing and writing files, within the limits."""
 
 import os
+import re
 import uuid
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
@@ -13,11 +14,17 @@ from mmda.formats.problems import FileError
 StrPath = str | os.PathLike[str]
 
 _LITTER = (".", "__MACOSX", "@eaDir")  # hidden files, and what macOS archives and Synology drives add
+_CELL_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")  # a spreadsheet's, which is no comment
 
 
 def absolute(path: StrPath) -> Path:
     """An absolute path that keeps its symbolic links, as a label folder's neighbours are found by name."""
     return Path(os.path.abspath(os.path.expanduser(path)))
+
+
+def common_prefix(folders: Collection[str]) -> str:
+    """The deepest folder that holds them all, with its final slash, or "" if there are none."""
+    return os.path.join(os.path.commonpath(list(folders)), "") if folders else ""
 
 
 def read_bytes(path: StrPath, limit: int) -> bytes:
@@ -51,7 +58,7 @@ def read_text(path: StrPath, limit: int) -> str:
 def read_lines(path: StrPath, limit: int) -> list[tuple[int, str]]:
     """The numbered lines of a text file, stripped, without blank lines and # comments."""
     lines = enumerate(map(str.strip, read_text(path, limit).splitlines()), 1)
-    return [(number, line) for number, line in lines if line and line[0] != "#"]
+    return [(number, line) for number, line in lines if line and (line[0] != "#" or _CELL_ERROR.match(line))]
 
 
 def scan(folder: StrPath, skipped: dict[str, str] | None = None) -> list[os.DirEntry[str]]:

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from mmda.errors import InputError
 from mmda.formats.classes import reindex
+from mmda.formats.files import common_prefix
 from mmda.formats.records import ImageRecord, LabelSet
 
 
@@ -30,8 +31,7 @@ def join_sets(sets: Sequence[LabelSet]) -> LabelSet:
                     raise InputError(f"{image.path} has other labels in {labels.path} than in {origin}; give one.")
                 changes["repeated_images"] += 1
     images = [image for image, _ in first.values()]
-    folders = {os.path.dirname(image.path) for image in images if image.path}
-    root = os.path.join(os.path.commonpath(list(folders)), "") if folders else ""
+    root = common_prefix({os.path.dirname(image.path) for image in images if image.path})
     return LabelSet(
         ", ".join(dict.fromkeys(labels.format for labels in sets)),
         classes,

@@ -141,6 +141,7 @@ def test_each_page_and_heic_are_images(folder):
     assert not images.left_out
     tree(folder, {"l.csv": CSV_HEADER + "a.heic,car,1,2,3,4\ns.tif#2,car,1,2,3,4\n"})
     assert names(read_labels(folder)) == ["a.HEIC", "s.tif#2"]
+    assert read_labels(tree(folder, one_car("csv", "s.tif#1"))).images[0].width == 100
     with pytest.raises(InputError, match="has 2 pages, and the labels do not say which"):
         read_labels(tree(folder, one_car("csv", "s.tif")))
 

@@ -59,7 +59,14 @@ CARS = {
     "csv origin": ("l.csv", "Image Name;Label;X;Y;W;H\r\n\r\na.jpg;car;10,0;20;20;20\r\n"),
     "csv centre": ("l.tsv", "image\tclass\tx_center\ty_center\tw\th\na.jpg\tcar\t.2\t.6\t.2\t.4"),
     "csv open images": ("l.csv", "ImageID,Source,LabelName,XMin,XMax,YMin,YMax\na,x,car,0.1,0.3,0.4,0.8"),
+    "csv via": (
+        "l.csv",
+        "filename,region_shape_attributes,region_attributes\n"
+        'a.jpg,"{""name"":""rect"",""x"":10,""y"":20,""width"":20,""height"":20}","{""type"":""car""}"',
+    ),
     "csv makesense": ("l.csv", "car,10,20,20,20,a.jpg,100,50"),
+    "csv trailing comma": ("l.csv", "a.jpg,10,20,30,40,car,"),
+    "visdrone decimals": ("a.txt", "10.0,20.0,20.0,20.0,1.0,4.0,0.0,0.0"),
     "yolo keypoints": ("a.txt", f"{YOLO} 0.15 0.5 2 0 0 0"),
     "yolo oriented": ("a.txt", "0 0.1 0.4 0.3 0.4 0.3 0.8 0.1 0.8"),
 }
@@ -96,6 +103,11 @@ def test_what_is_dropped_is_counted(folder, labels, change):
     assert (contents(labels), labels.changes) == ({"a.jpg": [CAR]}, {change: 1})
 
 
+def test_coco_keeps_a_repeated_box(folder):
+    labels = read(folder, *annotated(*[{"bbox": [10, 20, 20, 20]}] * 2))
+    assert (contents(labels), "repeats another" in labels.warnings[0]) == ({"a.jpg": [CAR, CAR]}, True)
+
+
 def test_visdrone_regions(folder):
     labels = read(folder, "a.txt", "0,0,2,2,0,0,0,0\n10,20,20,20,1,4,0,0\n")
     assert contents(labels) == {"a.jpg": [(None, 0, 0, 2, 2, "ignored"), CAR]}
@@ -113,6 +125,10 @@ def test_keypoints_are_never_taken_for_a_polygon(folder, points):
     ("name", "content", "message"),
     [
         ("l.csv", CSV_HEADER + "a.jpg,car,10,x,30,40", r"l\.csv:2: .*'x'"),
+        ("l.csv", "a.jpg,n/a,20,30,40,car", r"l\.csv:1: .*'n/a'"),
+        ("l.csv", "My boxes\na.jpg,10,20,30,40,car", r"in another format: .*l\.csv"),
+        ("a.txt", "n/a,20,20,20,1,4,0,0\n" + "1,2,20,20,1,4,0,0\n" * 2, r"a\.txt:1: not a VisDrone line"),
+        ("a.txt", YOLO_CAR + "#DIV/0! 0.2 0.6 0.2 0.4", r"a\.txt:2: not a YOLO line"),
         ("l.csv", CSV_HEADER + 'a.jpg,car,10,20,"1,030",40', "thousands mark"),
         ("l.csv", "image,class,x,y,w,h\na.jpg,car,.2,.6,.2,.4", "centre or its corner"),
         ("l.csv", 'image,class,bbox\na.jpg,car,"[10,20,30,40]"', "corners, or a corner and a size"),

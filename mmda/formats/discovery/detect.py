@@ -18,7 +18,7 @@ from mmda.formats.discovery.yolo_splits import yolo_splits
 from mmda.formats.draft import Draft, Splits
 from mmda.formats.problems import FileError, Problems, listed
 from mmda.formats.readers import bdd100k, cityscapes, coco, csv_boxes, cvat, kitti, labelme, visdrone, voc
-from mmda.formats.readers.yolo_config import own_config
+from mmda.formats.readers.yolo_config import CONFIG_SUFFIXES, own_config
 from mmda.formats.source import Source
 from mmda.runs.names import PARTIAL_PREDICTIONS
 
@@ -60,9 +60,9 @@ def detect(source: Source, split: Choice = None) -> Found:
     format = kind.split()[0] if kind else ""
     pairing = Pairing(source)
     if not (splits := _splits(source, pairing, kind, files, split)):
-        unknown = [file for file, kind in kinds.items() if kind == FOREIGN]
+        unknown = [file for wanted in (FOREIGN, "", EMPTY) for file in kinds if kinds[file] == wanted]
         reason = f"has no labels that read as {listed([source.format] if source.format else FORMATS)}"
-        raise NoLabels(source.path, reason + (f"; in another format: {listed(unknown, 3)}" if unknown else ""))
+        raise NoLabels(source.path, reason + (f"; empty or in another format: {listed(unknown, 3)}" if unknown else ""))
     check_options(source, format)
     return Found(source, format, splits, pairing, kinds)
 
@@ -102,7 +102,7 @@ def _choose(source: Source, kinds: dict[str, str]) -> tuple[str, list[str]]:
     if source.path.is_file():
         [file] = source.all_files
         kind = kinds.get(file, "")
-        if file.lower().endswith((".yaml", ".yml", ".data")) and format in (None, "yolo"):
+        if file.lower().endswith(CONFIG_SUFFIXES) and format in (None, "yolo"):
             return "yolo", []
         if format or kind in ("", EMPTY, FOREIGN):  # reading it says what is wrong
             usual = {".json": "coco", ".csv": "csv", ".tsv": "csv"}.get(source.path.suffix.lower(), "")
@@ -125,7 +125,7 @@ def _choose(source: Source, kinds: dict[str, str]) -> tuple[str, list[str]]:
         raise FileError(source.path, f"holds labels in several formats ({formats}); give the path of one, or --format")
     kind = present[0] if present else format or "yolo"
     chosen = files[kind] if present or not format else files[""] + files[FOREIGN]  # reading them says what is wrong
-    if SUFFIX_OF.get(kind) == ".txt" and (present or format or source.files(".yaml", ".yml", ".data")):
+    if SUFFIX_OF.get(kind) == ".txt" and (present or format or source.files(*CONFIG_SUFFIXES)):
         return kind, sorted(file for file in chosen + files[EMPTY] if file.lower().endswith(".txt"))
     return kind, [file for file in chosen if present or file.lower().endswith(SUFFIX_OF.get(kind, "?"))]
 

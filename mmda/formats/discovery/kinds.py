@@ -92,21 +92,26 @@ def _by_sign(suffix: str, text: bytes) -> str:
 def _kind_of_rows(text: str, *, known: bool) -> str:
     lines = [line for line in map(str.strip, text[:16384].splitlines()) if line and line[0] != "#"][:5]
     rows = [fields for fields in map(fields_of, lines) if fields and not fields[0].endswith(":")]  # not calibration
-    for first, *rest in rows if known else ():
-        counts = len(rest) == 7 and all(n.lstrip("-").isdecimal() for n in rest[-3:])
-        numbers = counts and all(map(is_number, (first, *rest)))
-        # Pixels, where a YOLO box with a keypoint has fractions.
-        if numbers and (max(map(float, rest[1:3])) > 2 or all(map(str.isdecimal, rest))):
-            return "visdrone"
-        if len(rest) >= 3 and all(map(is_number, rest[-3:])):
-            if len(rest) >= 7 and not is_number(first):
-                return "kitti"
-            if first.removesuffix(".0").isdecimal() or (len(rest) == 4 and "." not in first):
-                return "yolo"
+    if known and (votes := Counter(filter(None, map(_kind_of_row, rows)))):  # one damaged row must not decide
+        return votes.most_common(1)[0][0]
     # A table's header says better whether its numbers are boxes.
     if any(_mostly_numbers(line) and ": " not in line[:20] for line in lines[: None if known else 1]):
         return FOREIGN
     return "" if lines else EMPTY
+
+
+def _kind_of_row(fields: list[str]) -> str:
+    first, *rest = fields
+    if len(rest) < 3 or not all(map(is_number, rest[-3:])):
+        return ""
+    if len(rest) == 7 and all(map(is_number, fields)):
+        whole = [float(field).is_integer() for field in rest]
+        # Pixels, where a YOLO box with a keypoint has fractions.
+        if all(whole) or (all(whole[-3:]) and max(map(float, rest[1:3])) > 2):
+            return "visdrone"
+    if len(rest) >= 7 and not is_number(first):
+        return "kitti"
+    return "yolo" if first.removesuffix(".0").isdecimal() or (len(rest) == 4 and "." not in first) else ""
 
 
 def _mostly_numbers(line: str) -> bool:

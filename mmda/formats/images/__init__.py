@@ -2,7 +2,6 @@
 
 from mmda.formats.images.contrast import to_rgb8
 from mmda.formats.images.decoding import decoding_errors
-from mmda.formats.images.fingerprint import verify_image
 from mmda.formats.images.header import Header, read_header
 from mmda.formats.images.names import IMAGE_SUFFIXES, file_of, is_image, page_path
 from mmda.formats.images.opening import open_image
@@ -19,5 +18,4 @@ __all__ = [
     "page_path",
     "read_header",
     "to_rgb8",
-    "verify_image",
 ]

@@ -56,8 +56,3 @@ def take_fingerprint(path: str | os.PathLike[str]) -> Fingerprint:
     small = grey.resize((SIDE * _FINE,) * 2, Image.Resampling.BILINEAR, box)
     cells = np.asarray(small).reshape(SIDE, _FINE, SIDE, _FINE).sum(axis=(1, 3)).astype("<u2")
     return Fingerprint(digest.digest()[:12], orientation, darkest == brightest, cells.tobytes())
-
-
-def verify_image(path: str | os.PathLike[str]) -> None:
-    """Raise FileError unless the image decodes to its end."""
-    take_fingerprint(path)

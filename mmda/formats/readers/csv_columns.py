@@ -101,7 +101,9 @@ def _by_header(row: list[str], delimiter: str, number: int) -> Columns | None:
 
 def _by_position(row: list[str], delimiter: str, number: int) -> Columns | None:
     """The tables that have no header: Keras RetinaNet's, which SKU-110K extends, and makesense.ai's."""
-    if number or len(row) not in (6, 8) or not (all(map(is_number, row[1:5])) or not any(row[1:])):
+    row = row[:-1] if len(row) in (7, 9) and not row[-1] else row
+    # One damaged cell is named when its row is read.
+    if number or len(row) not in (6, 8) or not (sum(map(is_number, row[1:5])) > 2 or not any(row[1:])):
         return None
     size = (6, 7) if len(row) == 8 else ()
     if is_image(row[0]):

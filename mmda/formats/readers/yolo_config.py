@@ -16,7 +16,7 @@ from mmda.formats.files import any_case, peek, read_lines, read_text, scan
 from mmda.formats.problems import FileError, listed
 from mmda.formats.source import Source
 
-_CONFIGS = (".yaml", ".yml", ".data")
+CONFIG_SUFFIXES = (".yaml", ".yml", ".data")
 _NAME_LISTS = (".names", "classes.txt", "_darknet.labels")
 _MOST_CLASSES = 100_000
 
@@ -49,8 +49,8 @@ class Config:
 def own_config(source: Source) -> Config | None:
     """The config file that the source is or holds, topmost first."""
     if source.path.is_file():
-        return _used(source, _read_config(source.path, strict=True)) if source.files(*_CONFIGS) else None
-    files = [Path(file) for file in source.files(*_CONFIGS)]
+        return _used(source, _read_config(source.path, strict=True)) if source.files(*CONFIG_SUFFIXES) else None
+    files = [Path(file) for file in source.files(*CONFIG_SUFFIXES)]
     for depth in (1, 2):
         if found := _only_config([file for file in files if len(file.parts) == len(source.root.parts) + depth]):
             return _used(source, found)
@@ -62,7 +62,7 @@ def config_near(folders: Iterable[Path], source: Source) -> Config | None:
 
     @cache
     def nearest(place: Path) -> Config | None:
-        files = [Path(entry.path) for entry in scan(place) if entry.name.lower().endswith(_CONFIGS)]
+        files = [Path(entry.path) for entry in scan(place) if entry.name.lower().endswith(CONFIG_SUFFIXES)]
         if config := _only_config(files) or _list_in(place):
             return _used(source, config)
         inner = source.root in place.parents or has_role(LABEL_WORD, place.name) or split_in(place.name)
