@@ -10,15 +10,17 @@ from mmda.errors import InputError
 from mmda.formats.discovery.image_sets import listed_splits
 from mmda.formats.discovery.kinds import BDD_FRAME, EMPTY, FOREIGN, SUFFIX_OF, kinds_of
 from mmda.formats.discovery.label_files import by_folder, paired, split_from
+from mmda.formats.discovery.own_files import outputs
 from mmda.formats.discovery.pairing import Pairing
-from mmda.formats.discovery.set_files import BY_MMDA, box_files, is_predictions, set_splits
+from mmda.formats.discovery.set_files import box_files, set_splits
 from mmda.formats.discovery.splits import Choice
 from mmda.formats.discovery.yolo_splits import yolo_splits
 from mmda.formats.draft import Draft, Splits
 from mmda.formats.problems import FileError, Problems, listed
 from mmda.formats.readers import bdd100k, cityscapes, coco, csv_boxes, cvat, kitti, labelme, visdrone, voc
-from mmda.formats.readers.yolo_config import own_config
+from mmda.formats.readers.yolo_config import CONFIG_SUFFIXES, own_config
 from mmda.formats.source import Source
+from mmda.runs.names import PARTIAL_PREDICTIONS
 
 FORMATS = ("coco", "voc", "yolo", "kitti", "bdd100k", "cityscapes", "labelme", "cvat", "csv", "visdrone")
 # People convert these for training, or list their labels in a table, and keep both in one folder.
@@ -58,9 +60,9 @@ def detect(source: Source, split: Choice = None) -> Found:
     format = kind.split()[0] if kind else ""
     pairing = Pairing(source)
     if not (splits := _splits(source, pairing, kind, files, split)):
-        unknown = [file for file, kind in kinds.items() if kind == FOREIGN]
+        unknown = [file for wanted in (FOREIGN, "", EMPTY) for file in kinds if kinds[file] == wanted]
         reason = f"has no labels that read as {listed([source.format] if source.format else FORMATS)}"
-        raise NoLabels(source.path, reason + (f"; in another format: {listed(unknown, 3)}" if unknown else ""))
+        raise NoLabels(source.path, reason + (f"; empty or in another format: {listed(unknown, 3)}" if unknown else ""))
     check_options(source, format)
     return Found(source, format, splits, pairing, kinds)
 
@@ -78,45 +80,8 @@ def check_options(source: Source, format: str) -> None:
         raise FileError(source.path, f"is read as {format}; --fog is for Cityscapes only")
 
 
-def _choose(source: Source, kinds: dict[str, str]) -> tuple[str, list[str]]:
-    """The kind of label file to read, and the files. YOLO is the last resort, as a config needs no label files."""
-    format = source.format
-    if source.path.is_file():
-        [file] = source.all_files
-        kind = kinds.get(file, "")
-        if file.lower().endswith((".yaml", ".yml", ".data")) and format in (None, "yolo"):
-            return "yolo", []
-        if format or kind in ("", EMPTY, FOREIGN):  # reading it says what is wrong
-            usual = {".json": "coco", ".csv": "csv", ".tsv": "csv"}.get(source.path.suffix.lower(), "")
-            kind = kind if format and kind.startswith(format) else format or usual
-        return kind, [file]
-    files = defaultdict(list)
-    drawn_on = [file for file, kind in kinds.items() if kind == "coco" and is_predictions(file)]
-    for file, kind in kinds.items():
-        if file not in drawn_on:
-            files[kind].append(file)
-    present = [k for k in (*FORMATS, BDD_FRAME) if files[k] and k.startswith(format or "")]
-    # Predictions that lie among photos are not their labels, unless the user says so.
-    if drawn_on and not present and format in (None, "coco") and (format or source.images or source.partial):
-        return "coco", [file for file in drawn_on if "partial" not in file.rpartition("predictions")[2]] or drawn_on
-    source.left_out.update(dict.fromkeys(drawn_on, BY_MMDA))
-    present = [kind for kind in present if kind != "bdd100k" or BDD_FRAME not in present]
-    present = [kind for kind in present if kind not in _YIELDING] or present
-    if len(present) > 1:
-        formats = listed(kind.split()[0] for kind in present)
-        raise FileError(source.path, f"holds labels in several formats ({formats}); give the path of one, or --format")
-    kind = present[0] if present else format or "yolo"
-    chosen = files[kind] if present or not format else files[""] + files[FOREIGN]  # reading them says what is wrong
-    if SUFFIX_OF.get(kind) == ".txt" and (present or format or source.files(".yaml", ".yml", ".data")):
-        return kind, sorted(file for file in chosen + files[EMPTY] if file.lower().endswith(".txt"))
-    return kind, [file for file in chosen if present or file.lower().endswith(SUFFIX_OF.get(kind, "?"))]
-
-
-def _splits(source: Source, pairing: Pairing, kind: str, files: list[str], split: Choice) -> Splits:
-    if kind == "yolo":
-        return yolo_splits(source, pairing, files, own_config(source))
-    if not kind or not files:
-        return {}
+def reader_of(source: Source, kind: str) -> Callable[[Any, Problems], Draft]:
+    """It takes entries if the kind has a file an image, and else a set's files. YOLO's needs a config too."""
     readers: dict[str, Callable[[Draft, Any, Problems], Draft]] = {
         "coco": coco.read,
         "bdd100k": partial(bdd100k.read_lists, source.where),
@@ -128,10 +93,49 @@ def _splits(source: Source, pairing: Pairing, kind: str, files: list[str], split
         "labelme": labelme.read,
         "visdrone": visdrone.read,
     }
+    return lambda what, problems: readers[kind](Draft(source.with_boxes), what, problems)
 
-    def read(what: Any, problems: Problems) -> Draft:
-        return readers[kind](Draft(source.with_boxes), what, problems)
 
+def _choose(source: Source, kinds: dict[str, str]) -> tuple[str, list[str]]:
+    """The kind of label file to read, and the files. YOLO is the last resort, as a config needs no label files."""
+    format = source.format
+    if source.path.is_file():
+        [file] = source.all_files
+        kind = kinds.get(file, "")
+        if file.lower().endswith(CONFIG_SUFFIXES) and format in (None, "yolo"):
+            return "yolo", []
+        if format or kind in ("", EMPTY, FOREIGN):  # reading it says what is wrong
+            usual = {".json": "coco", ".csv": "csv", ".tsv": "csv"}.get(source.path.suffix.lower(), "")
+            kind = kind if format and kind.startswith(format) else format or usual
+        return kind, [file]
+    files = defaultdict(list)
+    ours = outputs(source.all_files)
+    for file, kind in kinds.items():
+        if file not in ours:
+            files[kind].append(file)
+    present = [k for k in (*FORMATS, BDD_FRAME) if files[k] and k.startswith(format or "")]
+    # Predictions that lie among photos are not their labels, unless the user says so.
+    predicted = sorted(file for file in ours if kinds.get(file) == "coco")
+    if predicted and not present and format in (None, "coco") and (format or source.images or source.partial):
+        return "coco", [file for file in predicted if not file.endswith(PARTIAL_PREDICTIONS)] or predicted
+    present = [kind for kind in present if kind != "bdd100k" or BDD_FRAME not in present]
+    present = [kind for kind in present if kind not in _YIELDING] or present
+    if len(present) > 1:
+        formats = listed(kind.split()[0] for kind in present)
+        raise FileError(source.path, f"holds labels in several formats ({formats}); give the path of one, or --format")
+    kind = present[0] if present else format or "yolo"
+    chosen = files[kind] if present or not format else files[""] + files[FOREIGN]  # reading them says what is wrong
+    if SUFFIX_OF.get(kind) == ".txt" and (present or format or source.files(*CONFIG_SUFFIXES)):
+        return kind, sorted(file for file in chosen + files[EMPTY] if file.lower().endswith(".txt"))
+    return kind, [file for file in chosen if present or file.lower().endswith(SUFFIX_OF.get(kind, "?"))]
+
+
+def _splits(source: Source, pairing: Pairing, kind: str, files: list[str], split: Choice) -> Splits:
+    if kind == "yolo":
+        return yolo_splits(source, pairing, files, own_config(source))
+    if not kind or not files:
+        return {}
+    read = reader_of(source, kind)
     if kind not in SUFFIX_OF:
         return set_splits(source, box_files(source, files), read, _SUBSETS.get(kind), split)
     entries = paired(source, pairing, files, kind)
