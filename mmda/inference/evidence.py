@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from PIL import Image
 
+from mmda.datasets.resize import Resize
 from mmda.formats import Detections, ImageRecord, LabelSet, load_image
 from mmda.inference.predictor import Predictor
 from mmda.inference.progress_bar import progress_bar
@@ -21,7 +22,7 @@ from mmda.scoring.label_free import Views, doubt, judge
 IMAGES = 64  # of each domain, so that the cost does not grow with the data
 SHOWN, TO_LABEL = 6, 8
 FAINT = 0.1
-THUMBNAIL = (720, 480)
+THUMBNAIL = Resize(720, 480, enlarge=False)
 
 
 @dataclass
@@ -110,8 +111,7 @@ def _feature_map(looks: Mapping[str, Sequence[Look]]) -> dict[str, list]:
 
 def _picture(record: ImageRecord, found: Mapping[str, Detections]) -> dict[str, Any]:
     image, stream = Image.fromarray(load_image(record.path)), io.BytesIO()
-    image.thumbnail(THUMBNAIL)
-    image.save(stream, "JPEG", quality=80)
+    image.resize(THUMBNAIL.size(*image.size), reducing_gap=2).save(stream, "JPEG", quality=80)
     return {
         "name": record.name,
         "width": record.width,
