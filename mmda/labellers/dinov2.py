@@ -1,16 +1,18 @@
-"""DINOv2 (Oquab et al., 2023) as a frozen feature extractor, from its Hugging Face weights."""
+"""transformers' DINOv2 (Oquab et al., 2023) as a frozen feature extractor, from a file of weights alone."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
-import torch.nn.functional as F
-from torch import Tensor
+from torch import Tensor, nn
 
 from mmda.errors import InputError
+from mmda.models.precision import DTYPES, autocast
+from mmda.models.weights.transformers_files import quiet_library
 
-PATCH, HEAD_SIZE, EPSILON = 14, 64, 1e-6
+PATCH, HEAD_SIZE = 14, 64
 MEAN, STD = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
-_PROJECTION = "embeddings.patch_embeddings.projection"
+_NOT_DINOV2 = "The foundation weights are not those of facebook/dinov2-small, -base or -large."
 
 
 class DINOv2:
@@ -19,54 +21,53 @@ class DINOv2:
     `depths` are fractions of the network. The tokens at each are joined along the channels.
     """
 
-    def __init__(
-        self, state: dict[str, Tensor], depths: Sequence[float], device: torch.device, dtype: torch.dtype
-    ) -> None:
-        blocks = sum(key.endswith("mlp.fc1.weight") for key in state)
-        if not blocks or f"{_PROJECTION}.weight" not in state or "embeddings.register_tokens" in state:
-            raise InputError("The foundation weights are not those of facebook/dinov2-small, -base or -large.")
-        self.taps = [max(round(depth * blocks), 1) for depth in depths]
-        self.channels = len(state["layernorm.weight"]) * len(self.taps)
-        # Matrix products take `dtype`; the residual stream and the norms stay in float32.
-        exact = ("norm", "lambda1", "cls_token", "position_embeddings")
-        self.state = {k: v.to(device, torch.float32 if any(e in k for e in exact) else dtype) for k, v in state.items()}
-        self.device, self.dtype = device, dtype
+    def __init__(self, state: dict[str, Tensor], depths: Sequence[float], device: torch.device, precision: str) -> None:
+        self.network, self.device, self.precision = _network(state).to(device), device, precision
+        self.taps = [max(round(depth * self.network.config.num_hidden_layers), 1) for depth in depths]
+        self.channels = self.network.config.hidden_size * len(self.taps)
+        if device.type == "cpu" and precision == "bfloat16":
+            self.network.set_attn_implementation(_head_by_head.__name__)
+        for module in self.network.modules():  # cast once, where autocast would cast at every call
+            if isinstance(module, nn.Linear):
+                module.to(DTYPES[precision])
 
     @torch.no_grad()
     def __call__(self, image: Tensor) -> Tensor:
         """(H, W, 3) uint8 RGB, both sides multiples of PATCH, to (H / PATCH, W / PATCH, channels)."""
         pixels = image.to(self.device).float()
         pixels = ((pixels - pixels.new_tensor(MEAN)) / pixels.new_tensor(STD)).permute(2, 0, 1)[None]
-        patches = F.conv2d(pixels.to(self.dtype), *self._layer(_PROJECTION), stride=PATCH)
-        grid, positions = patches.shape[2:], self.state["embeddings.position_embeddings"]
-        side = round((positions.shape[1] - 1) ** 0.5)
-        layout = F.interpolate(positions[:, 1:].mT.unflatten(2, (side, side)), grid, mode="bicubic")
-        first = self.state["embeddings.cls_token"] + positions[:, :1]
-        tokens = torch.cat([first, (patches + layout).flatten(2).mT], 1)
-        found = []
-        for block in range(max(self.taps)):
-            tokens = self._block(tokens, f"encoder.layer.{block}")
-            found += [self._norm(tokens, "layernorm")[0, 1:]] * self.taps.count(block + 1)
-        return torch.cat(found, 1).unflatten(0, grid)
+        with autocast(self.precision, self.device):
+            states = self.network(pixels, output_hidden_states=True).hidden_states
+        tokens = torch.cat([self.network.layernorm(states[tap][0, 1:].float()) for tap in self.taps], 1)
+        return tokens.unflatten(0, [side // PATCH for side in image.shape[:2]])
 
-    def _block(self, tokens: Tensor, name: str) -> Tensor:
-        normed = self._norm(tokens, f"{name}.norm1")
-        query, key, value = (
-            F.linear(normed[0], *self._layer(f"{name}.attention.attention.{part}")).split(HEAD_SIZE, 1)
-            for part in ("query", "key", "value")
+
+def _network(state: dict[str, Tensor]) -> Any:
+    hidden = [tensor for key, tensor in state.items() if key.endswith("mlp.fc1.weight")]
+    if not hidden or "embeddings.position_embeddings" not in state or "embeddings.register_tokens" in state:
+        raise InputError(_NOT_DINOV2)
+    from transformers import AttentionInterface, Dinov2Config, Dinov2Model
+
+    AttentionInterface.register(_head_by_head.__name__, _head_by_head)
+    _, positions, width = state["embeddings.position_embeddings"].shape
+    config = Dinov2Config(
+        hidden_size=width,
+        num_hidden_layers=len(hidden),
+        num_attention_heads=width // HEAD_SIZE,
+        mlp_ratio=len(hidden[0]) // width,
+        image_size=round((positions - 1) ** 0.5) * PATCH,
+        use_mask_token=False,
+    )
+    with quiet_library():
+        network, report = Dinov2Model.from_pretrained(
+            None, config=config, state_dict=dict(state), dtype=torch.float32, output_loading_info=True
         )
-        # Head by head: on a CPU in bfloat16, twice as fast as the fused attention kernel.
-        heads = zip(query, key, value, strict=True)
-        mixed = torch.cat([(q * HEAD_SIZE**-0.5 @ k.T).softmax(1) @ v for q, k, v in heads], 1)
-        mixed = F.linear(mixed, *self._layer(f"{name}.attention.output.dense"))
-        tokens = tokens.addcmul(mixed, self.state[f"{name}.layer_scale1.lambda1"])
-        hidden = F.gelu(F.linear(self._norm(tokens, f"{name}.norm2"), *self._layer(f"{name}.mlp.fc1")))
-        return tokens.addcmul(
-            F.linear(hidden, *self._layer(f"{name}.mlp.fc2")), self.state[f"{name}.layer_scale2.lambda1"]
-        )
+    if report["missing_keys"]:
+        raise InputError(_NOT_DINOV2)
+    return network
 
-    def _norm(self, tokens: Tensor, name: str) -> Tensor:
-        return F.layer_norm(tokens, tokens.shape[-1:], *self._layer(name), eps=EPSILON).to(self.dtype)
 
-    def _layer(self, name: str) -> tuple[Tensor, Tensor]:
-        return self.state[f"{name}.weight"], self.state[f"{name}.bias"]
+def _head_by_head(module: Any, query: Tensor, key: Tensor, value: Tensor, *_: Any, scaling: float, **__: Any) -> Any:
+    """On a CPU in bfloat16, twice as fast as the fused attention kernel. For one image."""
+    heads = zip(query[0], key[0], value[0], strict=True)
+    return torch.stack([(q * scaling @ k.T).softmax(1) @ v for q, k, v in heads], 1)[None], None

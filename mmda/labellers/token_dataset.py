@@ -38,16 +38,22 @@ class View(NamedTuple):
         return self.record.path
 
 
-def foundation_model(foundation: Mapping[str, Any], precision: str) -> DINOv2:
+def foundation_model(foundation: Mapping[str, Any], precision: str) -> tuple[DINOv2, str]:
+    """The model, and a digest of all that decides its tokens."""
     state, device = read_weights(foundation["weights"], _REMEDY)["state_dict"], default_device()
-    return DINOv2(state, foundation["depths"], device, DTYPES[choose_precision(precision, device)])
+    model = DINOv2(state, foundation["depths"], device, choose_precision(precision, device))
+    digest = hashlib.sha256(ascii((model.taps, DTYPES[model.precision], device.type)).encode())
+    for _, tensor in sorted(state.items()):
+        digest.update(tensor.float().numpy().tobytes())
+    return model, digest.hexdigest()
 
 
 class Tokenizer:
     """An image's tokens (h, w, C), at one of the foundation's `zooms` times the size that `resize` gives."""
 
     def __init__(self, resize: Resize, foundation: Mapping[str, Any], precision: str) -> None:
-        self.model, self.resize, self.zooms = foundation_model(foundation, precision), resize, foundation["zooms"]
+        self.model, self.digest = foundation_model(foundation, precision)
+        self.resize, self.zooms = resize, foundation["zooms"]
 
     def shape(self, width: int, height: int, zoom: float) -> tuple[int, ...]:
         sides = self.resize.size(width, height)[::-1]
@@ -61,12 +67,9 @@ class Tokenizer:
 
 class TokenCache(ArrayCache[View]):
     def __init__(self, records: Sequence[ImageRecord], tokenizer: Tokenizer, max_gb: float) -> None:
-        self.tokenizer, model = tokenizer, tokenizer.model
-        digest = hashlib.sha256(ascii((model.taps, model.dtype, model.device.type)).encode())
-        for _, tensor in sorted(model.state.items()):
-            digest.update(tensor.float().cpu().numpy().tobytes())
+        self.tokenizer = tokenizer
         views = [View(record, zoom) for zoom in tokenizer.zooms for record in records]
-        super().__init__(views, max_gb, kind="tokens", dtype=np.float16, recipe=digest.hexdigest())
+        super().__init__(views, max_gb, kind="tokens", dtype=np.float16, recipe=tokenizer.digest)
 
     def shape(self, view: View) -> tuple[int, ...]:
         return self.tokenizer.shape(view.record.width, view.record.height, view.zoom)

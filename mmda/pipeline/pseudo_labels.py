@@ -9,6 +9,8 @@ from mmengine.dist import is_main_process
 from mmda.datasets.domains import DomainSets
 from mmda.errors import InputError
 from mmda.formats import ImageRecord, count_boxes, match_classes, read_labels
+from mmda.geometry import paired_iou
+from mmda.models.adaptation.fusion import SAME_OBJECT
 
 _ROUNDING = 1e-6
 
@@ -47,7 +49,7 @@ def with_pseudo_labels(
         ignored = sum(len(record.boxes) for record in kept) - objects
         print(
             f"Pseudo-labels: {objects} objects on {len(labelled)} of the {len(images.images)} {stream} images, "
-            f"{ignored} regions to ignore, {total - objects - ignored} boxes dropped for a score under {unsure}."
+            f"{ignored} regions to ignore, {total - objects - ignored} boxes dropped as repeats or under {unsure}."
             + (" The other images are left out." if len(kept) < len(images.images) else ""),
             file=sys.stderr,
         )
@@ -55,8 +57,16 @@ def with_pseudo_labels(
 
 
 def by_score(record: ImageRecord, threshold: float, unsure: float) -> ImageRecord:
-    """A box is an object from `threshold` up, or with no score. Down to `unsure` it is a region to ignore."""
-    scores = np.ones(len(record.boxes)) if record.scores is None else np.nan_to_num(record.scores, nan=1.0)
+    """A box is an object from `threshold` up, or with no score. Down to `unsure` it is a region to ignore.
+
+    One that repeats a surer box of its class is dropped, as one-to-one matching would learn it as a second object.
+    """
+    if record.scores is None:
+        return record
+    scores = np.nan_to_num(record.scores, nan=1.0)
     kept = scores >= min(unsure, threshold) - _ROUNDING
+    for number in np.flatnonzero(kept):
+        surer = (record.labels == record.labels[number]) & (scores > scores[number])
+        kept[number] = not (paired_iou(record.boxes[surer], record.boxes[number]) > SAME_OBJECT).any()
     crowd = record.crowd | (scores < threshold - _ROUNDING)
     return replace(record, boxes=record.boxes[kept], labels=record.labels[kept], crowd=crowd[kept], scores=None)

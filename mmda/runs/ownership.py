@@ -1,16 +1,17 @@
 """Telling mmda's files from someone else's of the same name, which are never replaced."""
 
+import json
 import re
 from collections.abc import Iterable
 from pathlib import Path
 
 from mmda.errors import InputError
+from mmda.runs.names import IDENTITY
 
 CONFIG_HEADER = "# Written by mmda. To repeat the run: mmda train config.py --work-dir NEW_FOLDER\n"
 # How each kind of file opens.
 _OPENINGS = {
     "config": re.escape(CONFIG_HEADER),
-    "identity": r'\{\s*"model": \{\s*"type": "',
     "results": r'\{\s*"format_version": \d+,\s*"name": ',
     "evidence": r'\{\s*"format_version": \d+,\s*"gallery": ',
     "predictions": r'\{"info":\{"description":"mmda predictions"',
@@ -23,8 +24,18 @@ _OURS = re.compile("|".join(f"(?:{opening})" for opening in _OPENINGS.values()).
 def is_foreign(path: Path) -> bool:
     if not path.is_file():
         return path.exists()
+    if path.name == IDENTITY:
+        return not _is_identity(path)
     with path.open("rb") as stream:
         return not _OURS.match(stream.read(1024))
+
+
+def _is_identity(path: Path) -> bool:
+    """It opens with the model's settings, in the config's order."""
+    try:
+        return {"model", "train_dataloader", "seed", "ranks"} <= json.loads(path.read_bytes()).keys()
+    except (ValueError, AttributeError):
+        return False
 
 
 def refuse_foreign(paths: Iterable[Path]) -> None:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -8,11 +10,12 @@ from tiny_run import random_dinov2, tiny_config
 
 from mmda.datasets import ScaleJitter, SeededFlip
 from mmda.datasets.batch import Sample
-from mmda.formats import Detections
+from mmda.formats import Detections, ImageRecord
 from mmda.labellers.dinov2 import MEAN, STD, DINOv2
 from mmda.labellers.foundation import without_parts
 from mmda.models.adaptation import augmentation
 from mmda.models.adaptation.fusion import fuse, sure_boxes
+from mmda.pipeline.pseudo_labels import by_score
 from mmda.structures import IGNORED, PADDING, Boxes, ScoredBoxes
 from mmda.structures.pyramid import flatten_levels
 
@@ -122,6 +125,13 @@ def test_the_teachers_repeats_are_not_labels():
     assert sure_boxes(found, 0.3).labels.tolist() == [[0, PADDING, 0, PADDING]]
 
 
+def test_a_repeated_scored_box_is_one_pseudo_label():
+    boxes = np.array([[0.0, 0, 10, 10], [0, 0, 10, 11], [0, 0, 11, 10]])
+    record = ImageRecord("a", "a", 20, 20, boxes, np.array([0, 0, 1]), np.zeros(3, bool))
+    assert len(by_score(record, 0.5, 0.15).boxes) == 3  # a person drew them
+    assert by_score(replace(record, scores=np.array([0.7, 0.9, 0.6])), 0.5, 0.15).boxes.tolist() == boxes[1:].tolist()
+
+
 def test_the_labeller_drops_parts_and_groups_of_surer_boxes():
     boxes = np.array([[0.0, 0, 10, 10], [1, 1, 4, 4], [1, 1, 4, 4], [0, 0, 30, 10], [20, 0, 30, 10]])
     found = without_parts(Detections(boxes, np.array([0.9, 0.8, 0.7, 0.6, 0.5]), np.array([0, 0, 1, 0, 0])))
@@ -198,5 +208,6 @@ def test_dinov2_equals_torchs_transformer_layers():
             layer.load_state_dict({name + kind: value for name, value in renamed.items()}, strict=False)
         tokens = layer(tokens)
     expected = F.layer_norm(tokens, [128], state["layernorm.weight"], state["layernorm.bias"], 1e-6)[1:]
-    found = DINOv2(state, [1.0], torch.device("cpu"), torch.float32)(image)
-    torch.testing.assert_close(found.flatten(0, 1), expected, atol=1e-4, rtol=0)
+    for precision, error in (("float32", 1e-4), ("bfloat16", 0.1)):
+        found = DINOv2(state, [1.0], torch.device("cpu"), precision)(image)
+        torch.testing.assert_close(found.flatten(0, 1), expected, atol=error, rtol=0)

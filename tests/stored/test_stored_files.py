@@ -5,7 +5,10 @@ import shutil
 from pathlib import Path
 
 import pytest
+import safetensors.torch
 import torch
+from support import weights
+from tiny_run import random_dinov2
 
 from mmda import apis
 from mmda.datasets.domains import read_domains
@@ -42,3 +45,14 @@ def test_results_give_a_report_and_newer_ones_are_refused(tmp_path):
     (tmp_path / "results.json").write_text(json.dumps({"format_version": 2}))
     with pytest.raises(InputError, match="format version 2"):
         apis.report(tmp_path)
+
+
+@pytest.mark.parametrize("undone", [[], ["iter_1.pth", "target_labels.json"], ["iter_1.pth", "target_*", "labeller"]])
+def test_a_half_finished_run_of_several_phases_resumes_from_its_own_config(undone, tmp_path, monkeypatch):
+    shutil.copytree(V1.with_name("v1_fused"), tmp_path / "copy", ignore=shutil.ignore_patterns(*undone))
+    monkeypatch.chdir(tmp_path / "copy")
+    safetensors.torch.save_file(random_dinov2(), "dinov2.safetensors")
+    baseline = Path("run/source_only/model.pth").read_bytes()
+    apis.train(shutil.copy("config.txt", "run/config.py"), {"work_dir": "run", "resume": True})
+    assert Path("run/source_only/model.pth").read_bytes() == baseline
+    torch.testing.assert_close(weights("run/model.pth"), weights("finished.pth"), atol=1e-5, rtol=0)

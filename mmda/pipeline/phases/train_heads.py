@@ -14,4 +14,4 @@ class TrainHeads(Train):
     def __init__(self, **train: Any) -> None:
         super().__init__(**train)
         dataset = self.cfg.train_dataloader.dataset
-        self.cfg.model.backbone.in_channels = foundation_model(dataset.foundation, dataset.precision).channels
+        self.cfg.model.backbone.in_channels = foundation_model(dataset.foundation, dataset.precision)[0].channels
