@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+import torch
 from mmdet.models.backbones import ResNet
 from mmdet.registry import MODELS
 from torch import Tensor, nn
@@ -26,6 +27,7 @@ class SEAdaptorResNet(ResNet):
         if resnet.get("plugins") or resnet.get("with_cp"):
             raise InputError("SEAdaptorResNet takes neither plugins nor with_cp. Use MMDetection's ResNet.")
         super().__init__(**resnet)
+        self.has_banks = bool(adaptor_stages)
         for stage in adaptor_stages:
             if not 1 <= stage <= self.num_stages:
                 raise InputError(f"adaptor_stages has {stage}, but the stages are 1 to {self.num_stages}.")
@@ -40,7 +42,9 @@ class SEAdaptorResNet(ResNet):
                 parameter.requires_grad = True
 
     def forward(self, images: Tensor, sizes: Tensor | None = None) -> tuple[Tensor, ...]:
-        """`sizes` (B, 2) keeps padding out of the banks' averages."""
+        """`sizes` (B, 2) keeps padding out of the banks' averages. MMDetection's detectors give none."""
+        if sizes is None and self.has_banks:
+            sizes = _unpadded_sizes(images)
         if self.deep_stem:
             features = self.maxpool(self.stem(images))
         else:  # the ReLU commutes with the pooling, and costs a quarter after it
@@ -56,8 +60,12 @@ class SEAdaptorResNet(ResNet):
         return tuple(outputs)
 
 
-def _gate(bank: nn.Module, sizes: Tensor | None, stride: int, branch: Tensor) -> Tensor:
-    batch, _, height, width = branch.shape
-    if sizes is None:
-        return bank(branch, branch.new_ones(batch, height, width).bool())
-    return bank(branch, real_positions(sizes, height, width, stride))
+def _unpadded_sizes(images: Tensor) -> Tensor:
+    """Padding is zero after normalising, which no pixel is unless the mean is in whole numbers."""
+    real = (images != 0).any(1)
+    lines = real.any(2), real.any(1)
+    return torch.stack([line.shape[1] - line.flip(1).int().argmax(1) for line in lines], 1)
+
+
+def _gate(bank: nn.Module, sizes: Any, stride: int, branch: Tensor) -> Tensor:
+    return bank(branch, real_positions(sizes, branch.shape[2], branch.shape[3], stride))
