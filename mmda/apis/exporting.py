@@ -1,24 +1,95 @@
-"""`export`: a model file as ONNX."""
+"""`export`: a model as one ONNX file, or as the files of its home library."""
 
 import os
+from collections.abc import Iterable
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+import mmda.compat  # noqa: F401
+
 from mmda.errors import InputError
-from mmda.formats.files import StrPath, write_atomically
-from mmda.inference.onnx_graph import onnx_model
-from mmda.runs.stored_detector import read_model
+from mmda.exporting.native.mmdet import mmdet_files
+from mmda.exporting.native.transformers import transformers_files
+from mmda.formats.files import StrPath, absolute, write_atomically
+from mmda.models import BatchedFasterRCNN, OneStageDetector, TransformersDetector
+from mmda.models.weights.hub import WEIGHTS, is_hub_name
+from mmda.models.weights.transformers_files import CONFIG, PROCESSOR
+from mmda.runs.stored_detector import read_model, read_stored
+
+_EXTRA = ("onnx", "onnxscript", "onnxruntime")
 
 
 def export(
-    model: StrPath, out: StrPath | None = None, *, min_score: float | None = None, overwrite: bool = False
+    model: StrPath,
+    out: StrPath | None = None,
+    *,
+    format: str = "onnx",
+    min_score: float | None = None,
+    overwrite: bool = False,
 ) -> dict[str, Any]:
-    """Write `out`, by default the model's path with the ending .onnx."""
-    path = Path(model).with_suffix(".onnx") if out is None else Path(out)
+    """Write `out`: a file for the format onnx, and a folder for native. By default it lies beside the model."""
+    writers = {"onnx": _write_onnx, "native": _write_native}
+    if format not in writers:
+        raise InputError(f"format is {format!r}. Use {' or '.join(writers)}.")
+    return writers[format](os.fspath(model), None if out is None else Path(out).expanduser(), min_score, overwrite)
+
+
+def _write_onnx(model: str, out: Path | None, min_score: float | None, overwrite: bool) -> dict[str, Any]:
+    if missing := [name for name in _EXTRA if find_spec(name) is None]:
+        raise InputError(f"ONNX export needs {' and '.join(missing)}: install mmda with its [export] extra.")
+    from mmda.exporting.onnx.graph import onnx_model
+
+    detector, classes = read_model(model, min_score)
+    default = _named_after(model, ".onnx")
+    path = out or default
     if path.is_dir():
-        path /= f"{Path(model).stem}.onnx"
-    detector, classes = read_model(os.fspath(model), min_score)
-    if path.exists() and (not overwrite or path.samefile(model)):
-        raise InputError(f"{path} already exists. Choose another --out, or pass --overwrite.")
+        path /= default.name
+    _refuse_taken([path], model, overwrite)
     write_atomically(path, onnx_model(detector, classes))
     return {"onnx": str(path), "classes": classes}
+
+
+def _write_native(model: str, out: Path | None, min_score: float | None, overwrite: bool) -> dict[str, Any]:
+    detector, classes = read_model(model, min_score)
+    folder = out or _named_after(model, "_native")
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file, and --format native writes a folder. Choose another --out.")
+    # Not their subclasses, whose changes the library would lack.
+    if type(detector) in (BatchedFasterRCNN, OneStageDetector):
+        library, files = "mmdet", mmdet_files(detector, read_stored(model).spec() or {}, classes)
+    elif type(detector) is TransformersDetector:
+        if min_score is not None:
+            raise InputError(
+                "A transformers folder has no place for --min-score. "
+                "Give it to post_process_object_detection as threshold."
+            )
+        library, files = "transformers", transformers_files(detector, classes)
+    else:
+        raise InputError(f"A {type(detector).__name__} has no home library that mmda knows.")
+    _refuse_taken([folder / name for name in files], model, overwrite)
+    for name, content in files.items():
+        write_atomically(folder / name, content)
+    return {"native": str(folder), "library": library, "files": list(files), "classes": classes}
+
+
+def _named_after(model: str, ending: str) -> Path:
+    """Beside a file or a folder. A model from the hub gets its name, in the working folder."""
+    if is_hub_name(model):
+        return Path(model.partition("@")[0].rpartition("/")[2] + ending)
+    path = Path(model).expanduser()
+    if path.name in ("", ".."):
+        path = absolute(path)
+    return path.parent / f"{path.name if path.is_dir() else path.stem}{ending}"
+
+
+def _refuse_taken(paths: Iterable[Path], model: str, overwrite: bool) -> None:
+    source = Path(model).expanduser()
+    own = [path for path in (source, source / CONFIG, source / PROCESSOR, source / WEIGHTS) if path.is_file()]
+    for path in filter(Path.exists, paths):
+        if any(map(path.samefile, own)):
+            raise InputError(f"{path} already exists, and is the model that is being exported. Choose another --out.")
+        if path.is_dir():
+            raise InputError(f"{path} already exists, and is a folder. Choose another --out.")
+        if not overwrite:
+            raise InputError(f"{path} already exists. Choose another --out, or pass --overwrite.")

@@ -1,4 +1,4 @@
-"""Write a model as one ONNX file: an image of any size in, boxes out."""
+"""Write a model as one ONNX file, or as the files that MMDetection or transformers loads."""
 
 import argparse
 from typing import Any
@@ -7,15 +7,25 @@ from mmda import apis
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help="model.pth")
-    parser.add_argument("--out", metavar="FILE", help="default: beside MODEL, ending in .onnx")
+    parser.add_argument(
+        "model", metavar="MODEL", help="model.pth, an MMDetection checkpoint, a transformers folder or hf://owner/model"
+    )
+    parser.add_argument(
+        "--format",
+        choices=["onnx", "native"],
+        default="onnx",
+        help="onnx (default): an image of any size in, boxes out. native: a folder for the model's home library",
+    )
+    parser.add_argument("--out", metavar="PATH", help="default: beside MODEL, ending in .onnx or _native")
     parser.add_argument("--min-score", type=float, metavar="S", help="drop boxes below this (default: the model's)")
-    parser.add_argument("--overwrite", action="store_true", help="replace FILE if it exists")
+    parser.add_argument("--overwrite", action="store_true", help="replace files of the same names")
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    return apis.export(args.model, args.out, min_score=args.min_score, overwrite=args.overwrite)
+    return apis.export(args.model, args.out, format=args.format, min_score=args.min_score, overwrite=args.overwrite)
 
 
 def describe(result: dict[str, Any]) -> str:
-    return f"Wrote {result['onnx']}"
+    if "onnx" in result:
+        return f"Wrote {result['onnx']}"
+    return f"Wrote {', '.join(result['files'])} in {result['native']}, for {result['library']}"

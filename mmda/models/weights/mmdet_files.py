@@ -26,7 +26,7 @@ def stock_spec(settings: Mapping[str, Any], name: str) -> dict[str, Any]:
     if kind in ("FasterRCNN", "MaskRCNN"):
         spec = {"type": "BatchedFasterRCNN", **_parts(model, "rpn_head", "roi_head")}
         spec["roi_head"] = {key: value for key, value in spec["roi_head"].items() if not key.startswith("mask_")}
-    elif _is_one_stage(MODELS.module_dict.get(kind)):
+    elif is_one_stage(kind):
         spec = {"type": "OneStageDetector", "architecture": kind, **_parts(model, "bbox_head", "train_cfg")}
     else:
         raise InputError(f"{name} holds a {kind}. mmda takes MMDetection's Faster R-CNN and one-stage detectors.")
@@ -36,8 +36,9 @@ def stock_spec(settings: Mapping[str, Any], name: str) -> dict[str, Any]:
     return spec | {"data_preprocessor": _pixel_settings(model, settings)}
 
 
-def _is_one_stage(kind: Any) -> bool:
+def is_one_stage(name: Any) -> bool:
     """With nothing but a backbone, a neck and a head. A distilling detector holds a teacher too."""
+    kind = MODELS.module_dict.get(name)
     is_kin = isinstance(kind, type) and issubclass(kind, SingleStageDetector)
     return is_kin and all(getattr(kind, each) is getattr(SingleStageDetector, each) for each in ("loss", "predict"))
 
@@ -70,7 +71,7 @@ def _pixel_settings(model: Mapping[str, Any], settings: Mapping[str, Any]) -> di
 def _test_size(settings: Mapping[str, Any]) -> dict[str, Any]:
     """How the config resizes a test image."""
     places = ("test_dataloader", "val_dataloader", "test_pipeline")
-    steps = [step for place in places for step in _dicts(settings.get(place))]
+    steps = [step for place in places for step in nested_dicts(settings.get(place))]
     sized = next((step for step in steps if isinstance(_scale(step), list | tuple)), None)
     if sized is None or not all(isinstance(side, int) for side in _scale(sized)):
         return dict(_UNSTATED_SIZE)
@@ -86,8 +87,8 @@ def _scale(step: Mapping[str, Any]) -> Any:
     return step.get("scale") or step.get("img_scale")
 
 
-def _dicts(value: Any) -> Iterator[Mapping[str, Any]]:
+def nested_dicts(value: Any) -> Iterator[Mapping[str, Any]]:
     if isinstance(value, Mapping):
         yield value
     for item in value.values() if isinstance(value, Mapping) else value if isinstance(value, list | tuple) else ():
-        yield from _dicts(item)
+        yield from nested_dicts(item)

@@ -1,0 +1,1 @@
+"""A detector as the files of its home library."""
