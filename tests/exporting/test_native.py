@@ -92,7 +92,7 @@ def test_a_version_1_model_runs_in_a_process_that_imported_only_the_repairs(tmp_
     assert cv2.imread(str(tmp_path / "vis" / "image.png")) is not None
 
 
-def test_init_takes_the_files_with_their_banks(tmp_path):
+def test_the_files_read_back_with_their_banks(tmp_path):
     model = save_preset_model("small", tmp_path)
     config, checkpoint = mmdet_paths(apis.export(model, format="native"))
     assert Path(config).parent == tmp_path / "model_native"

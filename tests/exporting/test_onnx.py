@@ -96,7 +96,8 @@ def test_the_graphs_pixels_are_resizes_within_one_level(resize):
         image = np.random.default_rng(0).integers(0, 256, (*size, 3), dtype=np.uint8)
         canvas, (height, width), _ = session.run(None, {"image": image})
         pixels = canvas.reshape(-(-height // 32) * 32, -1, 3)[:height, :width]
-        assert np.abs(pixels - resize(image)).max() <= 1
+        errors = np.abs(pixels - resize(image))
+        assert errors.max() <= 1 and (resize.style == "mmdet" or errors.mean() < 0.03)
 
 
 def test_a_graph_that_fails_or_differs_is_refused_by_name(home_model, tmp_path, monkeypatch):

@@ -24,10 +24,13 @@ class ImageToCanvas(nn.Module):
         torch._check(height > 0)
         torch._check(width > 0)
         planes = image.permute(2, 0, 1)[None].float()
-        planes = F.interpolate(planes, (height, width), mode="bilinear", antialias=self.resize.style == "transformers")
+        antialias = self.resize.style == "transformers"
+        # That filter rounds after each axis, and a DETR's scores can move by 0.1 if it is done once.
+        for sides in [(image.shape[0], width), (height, width)] if antialias else [(height, width)]:
+            planes = (F.interpolate(planes, sides, mode="bilinear", antialias=antialias) + 0.5).floor()
         step = self.divisor
         rows, columns = ((side + step - 1) // step for side in (height, width))
-        planes = F.pad((planes + 0.5).floor(), (0, columns * step - width, 0, rows * step - height))
+        planes = F.pad(planes, (0, columns * step - width, 0, rows * step - height))
         return planes[0].permute(1, 2, 0).reshape(rows, step, columns, step, 3), size, original
 
 
