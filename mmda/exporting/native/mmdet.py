@@ -45,7 +45,7 @@ def _model(detector: Detector, spec: Mapping[str, Any]) -> dict[str, Any]:
     model = {"neck": None, "train_cfg": None, **renamed(spec, _STOCK)}
     if isinstance(detector, BatchedFasterRCNN):
         if model["rpn_head"].pop("adaptor", None) is not None:
-            raise InputError("MMDetection's RPNHead has no place for this model's SE bank on the RPN. Export to ONNX.")
+            raise InputError("MMDetection's RPNHead has no place for this model's SE bank on the RPN. Try ONNX.")
         model["type"], model["test_cfg"]["rcnn"]["score_thr"] = "FasterRCNN", detector.min_score
     else:
         kind = model.pop("architecture")
@@ -56,7 +56,7 @@ def _model(detector: Detector, spec: Mapping[str, Any]) -> dict[str, Any]:
         if all(float(value).is_integer() for value in pixels["mean"]):
             raise InputError(
                 f"In MMDetection, SE banks could not tell padding from pixels of this model's mean, {pixels['mean']}. "
-                "Export to ONNX."
+                "Try ONNX."
             )
         model["backbone"]["type"] = spec["backbone"]["type"]
     else:
@@ -74,7 +74,7 @@ def _model(detector: Detector, spec: Mapping[str, Any]) -> dict[str, Any]:
 def _pipeline(preprocessor: BatchPreprocessor) -> list[dict[str, Any]]:
     resize = preprocessor.resize
     if resize.style != "mmdet":
-        raise InputError(f"MMDetection cannot resize in this model's style, {resize.style}. Export to ONNX.")
+        raise InputError(f"MMDetection cannot resize in this model's style, {resize.style}. Try ONNX.")
     kind = ShrinkOnlyResize.__name__ if resize.keep_ratio and not resize.enlarge else "Resize"
     return [
         {"type": "LoadImageFromFile"},

@@ -30,7 +30,7 @@ def _image_processor(pixels: BatchPreprocessor, model_type: str) -> Any:
         f"pads images to a multiple of {divisor}": pads,
     }
     if habit := next((habit for habit, found in lacking.items() if found), None):
-        raise InputError(f"This {model_type} model {habit}, which its image processor cannot follow. Export to ONNX.")
+        raise InputError(f"This {model_type} model {habit}, which its image processor cannot follow. Try ONNX.")
     fitted = {"shortest_edge": resize.short_side, "longest_edge": resize.long_side}
     return default_processor(model_type)(
         size=fitted if resize.keep_ratio else {"height": resize.short_side, "width": resize.long_side},

@@ -4,6 +4,7 @@ They are traced apart because the resized size is a tensor's value, through whic
 """
 
 import json
+import textwrap
 from collections.abc import Sequence
 
 import numpy as np
@@ -34,10 +35,10 @@ def onnx_model(detector: Detector, classes: Sequence[str]) -> bytes:
         model = _joined(second_half)
         passes = trial.passes(model.SerializeToString())
     except Exception as error:  # the tracer, the exporter and the runtime share no base class
-        reason = str(error.__cause__ or error).strip().partition("\n")[0]
-        raise InputError(f"{refusal} ({type(error).__name__}: {reason}). Use --format native.") from error
+        reason = textwrap.shorten(str(error.__cause__ or error), 160)
+        raise InputError(f"{refusal} ({type(error).__name__}: {reason}). Try --format native.") from error
     if not passes:
-        raise InputError(f"{refusal}: its graph gives other boxes than PyTorch. Use --format native.")
+        raise InputError(f"{refusal}: its graph gives other boxes than PyTorch. Try --format native.")
     _finish(model, min_score, classes)
     return model.SerializeToString()
 

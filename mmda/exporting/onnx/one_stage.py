@@ -18,7 +18,7 @@ def check_head(detector: OneStageDetector) -> None:
     head, name = detector.bbox_head, type(detector.bbox_head).__name__
     shared = all(getattr(type(head), method) is getattr(BaseDenseHead, method) for method in _DECODING)
     if not shared or not head.use_sigmoid_cls:
-        raise InputError(f"{name} decodes boxes in its own way, which ONNX export lacks. Use --format native.")
+        raise InputError(f"{name} decodes boxes in its own way, which ONNX export lacks. Try --format native.")
     nms = head.test_cfg["nms"]
     if nms.get("type", "nms") != "nms" or nms.get("class_agnostic") or head.test_cfg.get("nms_pre", -1) < 1:
         raise InputError(f"ONNX export needs nms_pre and plain NMS by class, which this {name}'s test_cfg lacks.")

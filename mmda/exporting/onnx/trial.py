@@ -29,6 +29,7 @@ class Trial:
     def passes(self, graph: bytes) -> bool:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = torch.get_num_threads()
+        options.log_severity_level = 4  # an error is raised, and need not be printed too
         session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
         found = _rows(*session.run(None, {"image": self.image, "min_score": np.zeros((), np.float32)}))
         same = (np.abs(found[:, None] - self.expected) < 0.5).all(2)
