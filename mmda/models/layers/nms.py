@@ -33,7 +33,7 @@ def select_boxes(boxes: Tensor, scores: Tensor, cfg: dict) -> ScoredBoxes:
 
 def _suppress(boxes: Tensor, scores: Tensor, threshold: float, wanted: int) -> Tensor:
     compiling = torch.compiler.is_compiling()
-    if boxes.device.type == "cpu" and not torch.jit.is_tracing():  # a trace would fix the number of rounds
+    if boxes.device.type == "cpu":
         return (_best_survivors_op if compiling else best_survivors)(boxes, scores, threshold, wanted)
     suppress = survivors_by_matrix if compiling else survivors
     return suppress(boxes.flatten(0, 1), scores.flatten(0, 1), threshold).view_as(scores)
