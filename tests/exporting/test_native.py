@@ -17,6 +17,9 @@ from support import run
 from mmda import apis
 from mmda.cli.main import main
 from mmda.errors import InputError
+from mmda.pipeline.starting import keep_trained_banks, load_starting_weights
+from mmda.presets import preset_config
+from mmda.runs.model_file import build_detector, stored_spec
 from mmda.runs.stored_detector import read_stored
 
 IMAGES = [drawn(61, 35), drawn(150, 333), drawn(70, 90)]
@@ -101,6 +104,18 @@ def test_the_files_read_back_with_their_banks(tmp_path):
         assert back.classes == CLASSES
         assert all(back.spec()[part] == ours.spec()[part] for part in ("backbone", "neck", "rpn_head", "roi_head"))
         torch.testing.assert_close(back.state, ours.state, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize(("preset", "family"), [("small", None), ("one-stage", "RTMDet"), ("transformers", "detr")])
+def test_init_takes_the_files(preset, family, home_model, tmp_path):
+    model = home_model(family) if family else V1 / "model.pth"
+    apis.export(model, tmp_path, format="native")
+    init = str(tmp_path if preset == "transformers" else tmp_path / "mmdet_checkpoint.pth")
+    cfg, ours = apis.load_config(preset_config(preset, "source"), {"init": init}), read_stored(str(model))
+    keep_trained_banks(cfg.model, read_stored(init).spec())
+    detector = build_detector(stored_spec(cfg.model))
+    load_starting_weights(detector, read_stored(init), ours.classes, {})
+    torch.testing.assert_close(dict(detector.state_dict()), dict(ours.state), rtol=0, atol=0)
 
 
 @pytest.mark.parametrize("family", TRANSFORMERS)

@@ -97,7 +97,9 @@ def test_the_graphs_pixels_are_resizes_within_one_level(resize):
         canvas, (height, width), _ = session.run(None, {"image": image})
         pixels = canvas.reshape(-(-height // 32) * 32, -1, 3)[:height, :width]
         errors = np.abs(pixels - resize(image))
-        assert errors.max() <= 1 and (resize.style == "mmdet" or errors.mean() < 0.03)
+        assert errors.max() <= 1
+        # Exact halves can round either way, 5% of the pixels at most. Rounding once for both axes changes 10 to 27%.
+        assert resize.style == "mmdet" or errors.mean() < 0.07
 
 
 def test_a_graph_that_fails_or_differs_is_refused_by_name(home_model, tmp_path, monkeypatch):

@@ -42,7 +42,7 @@ def mmdet_files(detector: Detector, spec: Mapping[str, Any], classes: Sequence[s
 
 
 def _model(detector: Detector, spec: Mapping[str, Any]) -> dict[str, Any]:
-    model = {"neck": None, "train_cfg": None, **renamed(spec, _STOCK)}
+    model: dict[str, Any] = {"neck": None, "train_cfg": None, **renamed(spec, _STOCK)}
     if isinstance(detector, BatchedFasterRCNN):
         if model["rpn_head"].pop("adaptor", None) is not None:
             raise InputError("MMDetection's RPNHead has no place for this model's SE bank on the RPN. Try ONNX.")

@@ -8,13 +8,14 @@ from typing import Any
 
 import onnx
 import torch
-from onnxscript import opset18 as op
+from onnxscript import opset18
 from onnxscript.ir.passes.common import ClearMetadataAndDocStringPass
 from torch import Tensor, nn
 
 from mmda.structures import EMPTY
 
 OPSET = 18  # the first whose Resize can antialias
+op: Any = opset18  # it takes Python constants too, which its annotations leave out
 
 
 def trace(
