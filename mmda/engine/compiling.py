@@ -44,7 +44,7 @@ def compiler_works() -> bool:
 
 
 def shape_of(batches: Mapping[str, ImageBatch]) -> tuple:
-    return tuple((batch.images.shape, batch.targets and batch.targets.labels.shape) for batch in batches.values())
+    return tuple((each.images.shape, (boxes := each.targets()) and boxes.labels.shape) for each in batches.values())
 
 
 def frequent_shapes(loader: Any) -> set[tuple]:

@@ -10,6 +10,7 @@ IGNORED = -2  # the label of a region that is neither object nor background
 EMPTY = -1.0  # the score of an empty slot
 
 
+# These have methods, not properties, which torch.compile cannot trace on a named tuple in torch 2.9.
 class Boxes(NamedTuple):
     boxes: Tensor  # (B, G, 4)
     labels: Tensor  # (B, G): a class, PADDING or IGNORED
@@ -22,7 +23,6 @@ class ScoredBoxes(NamedTuple):
     scores: Tensor  # (B, N): a probability, or EMPTY
     labels: Tensor  # (B, N): a class, or a proposal's level
 
-    @property
     def valid(self) -> Tensor:
         return self.scores >= 0
 
@@ -33,7 +33,6 @@ class ImageBatch(NamedTuple):
     truth: Boxes | None = None  # real labels
     pseudo: Boxes | None = None  # a model's boxes
 
-    @property
     def targets(self) -> Boxes | None:
         """What a detector's loss learns. Real labels win."""
         return self.pseudo if self.truth is None else self.truth

@@ -167,8 +167,8 @@ def test_nms_that_stops_early_equals_torchvisions(seed, wanted):
         groups, places = torch.where(scores[image] >= 0)
         own_boxes, own_scores = boxes[image, groups, places], scores[image, groups, places]
         kept = torchvision.ops.batched_nms(own_boxes, own_scores, groups, threshold)
-        assert torch.equal(found.scores[image][found.valid[image]], own_scores[kept[:wanted]])
-        chosen = torch.column_stack([found.boxes[image], found.labels[image]])[found.valid[image]]
+        assert torch.equal(found.scores[image][found.valid()[image]], own_scores[kept[:wanted]])
+        chosen = torch.column_stack([found.boxes[image], found.labels[image]])[found.valid()[image]]
         allowed = torch.column_stack([own_boxes, groups])[kept]
         assert set(map(tuple, chosen.tolist())) <= set(map(tuple, allowed.tolist()))
 

@@ -24,7 +24,7 @@ def test_one_stage_losses_and_boxes_equal_stock(family, home_model):
     with torch.no_grad():
         found, expected = ours.predict(batch), stock(**inputs, mode="predict")[0].pred_instances
     assert len(expected) > 3
-    torch.testing.assert_close(found.scores[0][found.valid[0]], expected.scores, rtol=0, atol=1e-4)
+    torch.testing.assert_close(found.scores[0][found.valid()[0]], expected.scores, rtol=0, atol=1e-4)
     torch.testing.assert_close(found.boxes[0, :3], expected.bboxes[:3], rtol=0, atol=1e-2)
 
 

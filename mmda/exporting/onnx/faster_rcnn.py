@@ -20,5 +20,7 @@ def roi_align_op(pyramid: Pyramid, boxes: Tensor, levels: Tensor, bins: int, sam
         return pool(0, rois)
     owners = [torch.where(levels[0] == level)[0] for level in range(len(pyramid.maps))]
     pooled = torch.cat([pool(level, rois[own]) for level, own in enumerate(owners)])
-    places = torch.zeros_like(levels[0]).scatter(0, torch.cat(owners), torch.arange(rois.shape[0]))
+    order = torch.cat(owners)
+    torch._check(order.shape[0] == rois.shape[0])
+    places = torch.zeros_like(levels[0]).scatter(0, order, torch.arange(rois.shape[0]))
     return pooled.index_select(0, places)

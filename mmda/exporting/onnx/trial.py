@@ -23,7 +23,7 @@ class Trial:
         self.image = cv2.resize(colours, size, interpolation=cv2.INTER_CUBIC)
         with torch.no_grad():
             found = detector.predict(collate([Sample(self.image)], detector.data_preprocessor.pad_size_divisor))
-        kept = found.valid & (found.boxes[..., 2:] > found.boxes[..., :2]).all(-1)
+        kept = found.valid() & (found.boxes[..., 2:] > found.boxes[..., :2]).all(-1)
         self.expected = _rows(*(part[kept].numpy() for part in found))
 
     def passes(self, graph: bytes) -> bool:

@@ -52,7 +52,7 @@ class OneStageDetector(PyramidDetector):
 
     def loss(self, batches: Sequence[ImageBatch]) -> list[Step]:
         return [
-            Step(batch, {} if batch.targets is None else self._losses(pyramid, batch.targets), pyramid)
+            Step(batch, {} if (targets := batch.targets()) is None else self._losses(pyramid, targets), pyramid)
             for batch, pyramid in zip(batches, self.extract(batches), strict=True)
         ]
 

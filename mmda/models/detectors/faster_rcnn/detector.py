@@ -54,10 +54,11 @@ class BatchedFasterRCNN(PyramidDetector):
         return [self._step(batch, pyramid) for batch, pyramid in zip(batches, self.extract(batches), strict=True)]
 
     def _step(self, batch: ImageBatch, pyramid: Pyramid) -> Step:
-        if batch.targets is None and not self.always_instances:
+        targets = batch.targets()
+        if targets is None and not self.always_instances:
             return Step(batch, {}, pyramid)
         proposals = self.propose(pyramid)
-        losses, rois = ({}, None) if batch.targets is None else self.detection_losses(pyramid, proposals, batch.targets)
+        losses, rois = ({}, None) if targets is None else self.detection_losses(pyramid, proposals, targets)
         if rois is None or self.label_free_instances:
             rois = self.roi_head.embed_random(pyramid, proposals)
         return Step(batch, losses, pyramid, rois)

@@ -71,7 +71,7 @@ class BatchedRoIHead(StandardRoIHead):
     @torch.no_grad()
     def sample(self, proposals: ScoredBoxes, truth: Boxes) -> tuple[Tensor, Samples]:
         """The boxes (B, R, 4) to train on, and their matches."""
-        boxes, match = proposals.boxes, self.box_sampler.assign(proposals.boxes, proposals.valid, truth)
+        boxes, match = proposals.boxes, self.box_sampler.assign(proposals.boxes, proposals.valid(), truth)
         if self.box_sampler.add_truth:
             own = torch.arange(truth.labels.shape[1], device=boxes.device)
             boxes = torch.cat([truth.boxes, boxes], 1)
@@ -81,7 +81,7 @@ class BatchedRoIHead(StandardRoIHead):
 
     def embed_random(self, pyramid: Pyramid, proposals: ScoredBoxes) -> Instances:
         """As many RoIs as the detection loss samples, drawn without labels."""
-        keys = torch.where(proposals.valid, torch.rand_like(proposals.scores), EMPTY)
+        keys = torch.where(proposals.valid(), torch.rand_like(proposals.scores), EMPTY)
         keys, indices = keys.topk(min(self.box_sampler.count, keys.shape[1]))
         return Instances(self.embed(pyramid, take(proposals.boxes, indices)), keys >= 0)
 
@@ -103,7 +103,7 @@ class BatchedRoIHead(StandardRoIHead):
         logits, deltas = self.classify(self.embed(pyramid, proposals.boxes))
         boxes = clip(self.coder.decode(proposals.boxes[:, :, None], deltas), pyramid.sizes)
         scores = logits.softmax(-1)[..., :-1]
-        scores = torch.where((scores > min_score) & proposals.valid[..., None], scores, EMPTY)
+        scores = torch.where((scores > min_score) & proposals.valid()[..., None], scores, EMPTY)
         return select_boxes(boxes.transpose(1, 2), scores.transpose(1, 2), self.test_cfg)
 
 

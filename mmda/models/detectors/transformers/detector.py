@@ -57,8 +57,8 @@ class TransformersDetector(Detector):
     def loss(self, batches: Sequence[ImageBatch]) -> list[Step]:
         steps = []
         for batch in batches:  # one by one: the loss is worked out inside the forward pass
-            output = self._run(batch, batch.targets)
-            losses = {} if batch.targets is None else weighted_parts(output.loss, output.loss_dict)
+            output = self._run(batch, batch.targets())
+            losses = {} if batch.targets() is None else weighted_parts(output.loss, output.loss_dict)
             queries = output.last_hidden_state[:, -self.queries :]  # denoising queries come first
             instances = Instances(queries, torch.ones_like(queries[..., 0], dtype=torch.bool))
             steps.append(Step(batch, losses, self._features(batch, output), instances))
