@@ -87,7 +87,7 @@ def stock_model(family):
     if family == "RTMDet":
         for layer in model.bbox_head.rtm_reg:
             torch.nn.init.constant_(layer.bias, 1.5)  # distances, which start at zero
-    return cfg, _stirred(model, 58 / cfg.model.data_preprocessor.std[0])
+    return cfg, stirred(model, 58 / cfg.model.data_preprocessor.std[0])
 
 
 def transformers_model(family):
@@ -96,11 +96,11 @@ def transformers_model(family):
     torch.manual_seed(0)
     real_time = TRANSFORMER_CONFIGS[family] is _REAL_TIME
     size = {"height": 64, "width": 96} if real_time else {"shortest_edge": 64, "longest_edge": 128}
-    return default_processor(family)(size=size), _stirred(transformers.AutoModelForObjectDetection.from_config(config))
+    return default_processor(family)(size=size), stirred(transformers.AutoModelForObjectDetection.from_config(config))
 
 
 @torch.no_grad()
-def _stirred(model, spread=1.0):
+def stirred(model, spread=1.0):
     """Off its initial values, many of which are zero, and with fitting norms, so that boxes differ."""
     for parameter in model.parameters():
         if parameter.requires_grad:
@@ -115,13 +115,16 @@ def _stirred(model, spread=1.0):
     return model.eval()
 
 
+def saved_with(cfg, model, path):
+    meta = {"cfg": config_text(cfg), "dataset_meta": {"classes": CLASSES}}
+    torch.save({"state_dict": model.state_dict(), "meta": meta}, path)
+    return path
+
+
 def save_home_model(family, folder):
     """The path that a user would give to --init."""
     if family in _STOCK:
-        cfg, model = stock_model(family)
-        meta = {"cfg": config_text(cfg), "dataset_meta": {"classes": CLASSES}}
-        torch.save({"state_dict": model.state_dict(), "meta": meta}, folder / f"{family}.pth")
-        return folder / f"{family}.pth"
+        return saved_with(*stock_model(family), folder / f"{family}.pth")
     with quiet_library():
         for part in transformers_model(family):
             part.save_pretrained(folder / family)

@@ -17,9 +17,11 @@ from mmda.pipeline.launch import train_in_processes
 from mmda.pipeline.starting import take_architecture
 from mmda.presets import DEFAULT_METHOD, DEFAULT_PRESET, FAMILY_PRESETS, preset_config
 from mmda.runs.stored_detector import StoredDetector, read_stored
+from mmda.settings.changes import apply_changes, look_up
 
 OneSet = StrPath | Mapping[str, Any]
 ImageSet = OneSet | Sequence[OneSet]
+_LENGTHS = ("train_cfg.max_iters", "labeller.length", "default_hooks.checkpoint.interval")
 
 
 def adapt(
@@ -110,11 +112,14 @@ def _base_config(preset: str | None, method: str, init: StoredDetector | None) -
     if init is not None:
         take_architecture(cfg, init)
     if family and preset:  # the detector is the user's, so the preset gives only its image size and length
-        theirs = load_config(preset_config(preset, "source"))
+        theirs, pixels = load_config(preset_config(preset, method)), cfg.model.data_preprocessor
         size = theirs.model.data_preprocessor.resize
         sides = {key: size[key] for key in ("long_side", "short_side")}
-        cfg.model.data_preprocessor.resize.update(sides if family == "transformers" else size)
-        cfg.train_cfg.max_iters, cfg.meant_for_gpu = theirs.train_cfg.max_iters, theirs.get("meant_for_gpu", False)
+        pixels.resize.update(sides if family == "transformers" else size)
+        pixels.pad_size_divisor = min(pixels.pad_size_divisor, 32)  # a larger one is the old size's canvas
+        for name in _LENGTHS:
+            apply_changes(cfg, {name: look_up({"labeller": None, **theirs}, name)})
+        cfg.meant_for_gpu = theirs.get("meant_for_gpu", False)
     return cfg
 
 

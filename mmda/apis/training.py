@@ -11,9 +11,11 @@ from mmda.compat.distributed import process_group
 from mmengine.config import Config
 
 from mmda.errors import InputError
+from mmda.models.adaptation.adapter import detector_spec
 from mmda.pipeline import driver
 from mmda.pipeline.evaluate import evaluate_checkpoint
 from mmda.pipeline.starting import take_architecture
+from mmda.presets import FAMILY_PRESETS
 from mmda.runs.stored_detector import read_stored
 from mmda.settings.check import blaming_the_config
 
@@ -30,6 +32,10 @@ def load_config(config: StrPath, options: Mapping[str, Any] | None = None) -> Co
         init, init_config = (options.pop(key, cfg.pop(key, None)) for key in ("init", "init_config"))
         if init is True:
             raise InputError(f"{config} takes its detector from a file: name that as init.")
+        if init and options.get("load_from", cfg.get("load_from")):
+            raise InputError("The config has both init and load_from. init brings the weights too.")
+        if init and detector_spec(cfg.model)["type"] not in FAMILY_PRESETS:
+            raise InputError("This config spells its architecture out, which init would replace. Use load_from.")
         if init:  # first, so that the options reach the settings that it brings
             take_architecture(cfg, read_stored(os.fspath(init), init_config))
         cfg.merge_from_dict(options)

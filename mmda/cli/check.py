@@ -8,6 +8,7 @@ from typing import Any
 
 from mmda import apis
 from mmda.cli import options
+from mmda.left_out import describe_left_out
 
 _MOST_WARNINGS = 20
 
@@ -41,7 +42,7 @@ def describe(result: dict[str, Any]) -> str:
     lines += filter(str.strip, table)
     if result["changes"]:
         lines.append(f"Changed: {options.describe_counts(result['changes'])}")
-    lines += options.describe_left_out(result["left_out"])
+    lines += describe_left_out(result["left_out"])
     for problem in result["problems"][: result["errors"] + _MOST_WARNINGS]:
         line = f":{problem['line']}" if problem["line"] else ""
         lines.append(f"{problem['file']}{line}: {problem['severity']}: {problem['message']}")

@@ -1,7 +1,6 @@
 """Options that several commands share."""
 
 import argparse
-import os
 from collections import Counter
 from functools import partial
 from typing import Any
@@ -115,15 +114,6 @@ def _reading(given: list[tuple[str, Any]], prefix: str) -> dict[str, Any]:
 
 def describe_counts(counts: dict[str, int]) -> str:
     return ", ".join(f"{count} {name.replace('_', ' ')}" for name, count in counts.items())
-
-
-def describe_left_out(left_out: dict[str, list[str]]) -> list[str]:
-    """One line a reason, with the number of files and the first few."""
-    lines = []
-    for reason, paths in left_out.items():
-        names = [os.path.join(*path.split(os.sep)[-2:]) for path in paths[:3]] + ["..."] * (len(paths) > 3)
-        lines.append(f"Left out, {reason}: {len(paths)} ({', '.join(names)})")
-    return lines
 
 
 def _pair(text: str) -> tuple[str, str]:

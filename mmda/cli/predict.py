@@ -5,6 +5,7 @@ from typing import Any
 
 from mmda import apis
 from mmda.cli import options
+from mmda.left_out import describe_left_out
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,6 +26,6 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def describe(result: dict[str, Any]) -> str:
-    lines = [*options.describe_left_out(result["left_out"]), *(f"Warning: {each}" for each in result["warnings"])]
+    lines = [*describe_left_out(result["left_out"]), *(f"Warning: {each}" for each in result["warnings"])]
     lines.append(f"{result['boxes']} boxes in {result['images']} images: {result['predictions']}")
     return "\n".join([*lines, f"Pictures: {result['drawn']}"] if result["drawn"] else lines)

@@ -5,6 +5,7 @@ from typing import Any
 
 from mmda import apis
 from mmda.cli import options
+from mmda.left_out import describe_left_out
 
 _MOST_UNSCORED = 5
 
@@ -38,4 +39,4 @@ def describe(result: dict[str, Any]) -> str:
         lines.append(f"Labelled classes that are not scored: {', '.join(result['classes_left_out'])}")
     if result["images_left_out"]:
         lines.append(f"Predicted images that the labels do not list: {result['images_left_out']}")
-    return "\n".join([*lines, *options.describe_left_out(result["left_out"])])
+    return "\n".join([*lines, *describe_left_out(result["left_out"])])

@@ -11,6 +11,8 @@ import torch
 import torchvision
 from torch import Tensor
 
+from mmda.errors import MmdaError
+
 
 class _Extension(ModuleType):
     """The calls that Faster R-CNN and the one-stage heads make, under mmcv's signatures."""
@@ -60,8 +62,12 @@ def _focal_loss(logits: Tensor, labels: Tensor, weight: Tensor, gamma: float, al
     return torchvision.ops.sigmoid_focal_loss(logits, wanted.to(logits.dtype), alpha, gamma)
 
 
+class MissingOp(MmdaError, NotImplementedError):
+    """So that a command prints it as one message."""
+
+
 def _refuse(op: str) -> NoReturn:
-    raise NotImplementedError(f"mmcv-lite has no op {op!r}. Install full mmcv (mmcv==2.1.0) to use it.")
+    raise MissingOp(f"mmcv-lite has no op {op!r}. Install full mmcv (mmcv==2.1.0) to use it.")
 
 
 def provide_mmcv_ops() -> None:

@@ -13,13 +13,15 @@ from mmda.datasets.batch import Sample, collate
 from mmda.datasets.image_cache import ImageCache
 from mmda.datasets.resize import Resize
 from mmda.datasets.sampler import Draw
-from mmda.datasets.stock_transforms import StockTransform
+from mmda.datasets.stock_transforms import StockTransform, check_transform
 from mmda.errors import InputError
 from mmda.formats.records import ImageRecord, LabelSet
 from mmda.structures import IGNORED, ImageBatch
 
 
 def build_pipeline(pipeline: Sequence[dict]) -> list[Any]:
+    for transform in pipeline:
+        check_transform(transform)
     built = [TRANSFORMS.build(transform) for transform in pipeline]
     return [StockTransform(each) if isinstance(each, BaseTransform) else each for each in built]
 

@@ -1,7 +1,7 @@
 """MMDetection's transforms in `pipeline`. They draw from global generators, which are seeded for each call."""
 
 import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -11,7 +11,8 @@ from mmdet.structures.bbox import HorizontalBoxes, get_box_tensor
 
 from mmda.datasets.batch import Sample
 from mmda.errors import InputError
-from mmda.structures import IGNORED
+from mmda.settings.changes import nested_dicts
+from mmda.structures import IGNORED, PADDING
 
 TRIES = 10  # a crop may refuse its draw
 _REFUSED = {
@@ -21,14 +22,22 @@ _REFUSED = {
 }
 
 
+def check_transform(settings: Mapping[str, Any]) -> None:
+    """Also those inside it, as in a `RandomChoice`."""
+    for part in nested_dicts(settings):
+        name = str(part.get("type")).rpartition(".")[2]
+        for prefixes, reason in _REFUSED.items():
+            if name.startswith(prefixes):
+                raise InputError(f"{name} cannot be in the pipeline: {reason}.")
+        if name in ("Mosaic", "MixUp") and part is not settings:
+            raise InputError(f"{name} cannot be inside {settings['type']}, where it gets no other images.")
+
+
 class StockTransform:
     """Runs an `mmcv.BaseTransform` on a `Sample`. `others` are the stream's samples, for those that mix images."""
 
     def __init__(self, transform: Callable[[dict], dict | None]) -> None:
-        self.transform, name = transform, type(transform).__name__
-        for prefixes, reason in _REFUSED.items():
-            if name.startswith(prefixes):
-                raise InputError(f"{name} cannot be in the pipeline: {reason}.")
+        self.transform = transform
 
     def __call__(self, sample: Sample, rng: np.random.Generator, others: Sequence[Sample]) -> Sample:
         with _seeded(int(rng.integers(2**32))):
@@ -70,8 +79,9 @@ def _seeded(seed: int) -> Iterator[None]:
 
 
 def _as_results(sample: Sample) -> dict[str, Any]:
-    boxes = np.zeros((0, 4)) if sample.boxes is None else sample.boxes
-    labels = np.zeros(0) if sample.labels is None else sample.labels
+    boxes, labels = sample.boxes, sample.labels
+    if boxes is None or labels is None or not len(boxes):  # a crop refuses to leave no box, so it gets one to keep
+        boxes, labels = np.array([[0, 0, *sample.image.shape[1::-1]]]), np.array([PADDING])
     return {
         "img": np.ascontiguousarray(sample.image[..., ::-1]),  # MMDetection's are BGR
         "img_shape": sample.image.shape[:2],
@@ -88,5 +98,5 @@ def _as_sample(results: dict[str, Any], labelled: bool) -> Sample:
     if not labelled:
         return Sample(image)
     boxes = np.asarray(get_box_tensor(results["gt_bboxes"]))
-    kept = (boxes[:, 2:] > boxes[:, :2]).all(1)
+    kept = (boxes[:, 2:] > boxes[:, :2]).all(1) & (results["gt_bboxes_labels"] != PADDING)
     return Sample(image, boxes[kept], np.where(results["gt_ignore_flags"], IGNORED, results["gt_bboxes_labels"])[kept])

@@ -41,6 +41,7 @@ class AdaptationRunner(Runner):
     optim_wrapper: Any
     param_schedulers: Any
     title: str | None = None  # of an early phase
+    labels: list[int] | None = None  # among `sets.classes`, where a test merges the detector's classes
     sets: DomainSets
     identity: dict[str, Any]  # what must not change on resume
     history: list[dict[str, float]]
@@ -177,7 +178,7 @@ class AdaptationRunner(Runner):
         """A copy of the finished detector, as its weights are now."""
         detector = build_detector(stored_spec(self.cfg.model))
         detector.load_state_dict(self.adapter.detector_state())
-        return Predictor(detector, self.cfg.precision)
+        return Predictor(detector, self.cfg.precision, self.labels)
 
 
 def batches_of(cfg: Config) -> int:

@@ -22,10 +22,12 @@ class Predictor:
     """Takes `detector` over, and rewrites its layers for speed.
 
     Images go through one at a time, so that no image's boxes depend on its neighbours.
+    `labels` gives each of the detector's classes another label, or -1 to drop its boxes.
     """
 
-    def __init__(self, detector: Detector, precision: str = "auto") -> None:
+    def __init__(self, detector: Detector, precision: str = "auto", labels: Sequence[int] | None = None) -> None:
         self.device = default_device()
+        self.labels = np.arange(detector.num_classes) if labels is None else np.array(labels)
         self.precision = choose_precision(precision, self.device)
         self.detector: Detector = revert_sync_batchnorm(detector).eval().requires_grad_(False)
         self.detector.for_inference(DTYPES[self.precision])
@@ -52,7 +54,8 @@ class Predictor:
         boxes, scores = (part[0].float().cpu().numpy() for part in (found.boxes, found.scores))
         boxes = boxes / np.tile(batch.sizes[0].numpy()[::-1], 2) * np.tile(size[::-1], 2)
         kept = (scores >= self.detector.min_score) & (boxes[:, 2:] > boxes[:, :2]).all(1)
-        return Detections(boxes[kept], scores[kept], found.labels[0].cpu().numpy()[kept])
+        labels = self.labels[found.labels[0].cpu().numpy()[kept]]
+        return Detections(*(part[labels >= 0] for part in (boxes[kept], scores[kept], labels)))
 
     def __call__(self, image: np.ndarray) -> Detections:
         """`image` is (H, W, 3) uint8 RGB."""

@@ -24,12 +24,8 @@ class DetectorLabeller:
         names = [renamed(tidy(name), aliases or {}) for name in own]
         if not set(names) & set(classes):
             raise InputError(f"The labeller {model} has none of the classes {listed(classes)}. Give it aliases.")
-        self.labels = np.array([classes.index(name) if name in classes else -1 for name in names])
-        self.predictor = Predictor(detector, precision)
+        labels = [classes.index(name) if name in classes else -1 for name in names]
+        self.predictor = Predictor(detector, precision, labels)
 
     def __call__(self, images: Sequence[np.ndarray]) -> list[Detections]:
-        return [self._known(self.predictor(image)) for image in images]
-
-    def _known(self, found: Detections) -> Detections:
-        labels = self.labels[found.labels]
-        return Detections(found.boxes[labels >= 0], found.scores[labels >= 0], labels[labels >= 0])
+        return [self.predictor(image) for image in images]

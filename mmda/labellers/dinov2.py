@@ -59,9 +59,10 @@ def _network(state: dict[str, Tensor]) -> Any:
         use_mask_token=False,
     )
     with quiet_library():
-        network, report = Dinov2Model.from_pretrained(
+        loaded: Any = Dinov2Model.from_pretrained(
             None, config=config, state_dict=dict(state), dtype=torch.float32, output_loading_info=True
         )
+    network, report = loaded
     if report["missing_keys"]:
         raise InputError(_NOT_DINOV2)
     return network

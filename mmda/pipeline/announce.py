@@ -1,21 +1,21 @@
 """What a run says before it trains: its device, what it trains on, and what it left out."""
 
-import os
 import sys
 
 import torch
 from mmengine.config import Config
 
 from mmda.datasets.domains import DomainSets
+from mmda.datasets.resize import Resize
 from mmda.formats import LabelSet, count_boxes
-from mmda.formats.problems import listed
+from mmda.left_out import describe_left_out
 from mmda.models.precision import default_device
-
-SHOWN = 3  # of a kind of file
 
 
 def announce(cfg: Config, sets: DomainSets) -> None:
-    lines = _device(cfg)
+    size = Resize(**cfg.model.data_preprocessor.resize)
+    how = "stretched to" if not size.keep_ratio else "resized to fit" if size.enlarge else "shrunk to fit"
+    lines = [*_device(cfg), f"Images are {how} {size.long_side}x{size.short_side}."]
     for stream, images in sets.train.items():
         lines += _set(f"Training on the {stream}", images)
     for domain, images in sets.scored.items():
@@ -47,6 +47,5 @@ def _set(title: str, images: LabelSet) -> list[str]:
     boxes = f"{sum(counts.values())} boxes of {len(counts)} classes" if images.classes else "no labels"
     split = f", split {images.split}" if images.split else ""
     lines = [f"{title}: {len(images.images)} images, {boxes} ({images.path}{split})."]
-    for reason, files in images.left_out.items():
-        lines.append(f"  Left out, {reason}: {len(files)} ({listed(map(os.path.basename, files), SHOWN)})")
-    return lines + [f"  Warning: {warning}" for warning in images.warnings]
+    notes = [*describe_left_out(images.left_out), *(f"Warning: {warning}" for warning in images.warnings)]
+    return lines + [f"  {note}" for note in notes]

@@ -2,6 +2,7 @@
 
 import copy
 import os
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,7 @@ from mmda.pipeline.resolve import resolve
 from mmda.runs.checkpoints import read_checkpoint
 from mmda.runs.identity import check_same_images, check_same_run, identity_of, image_digests
 from mmda.runs.migrations import upgrade_config
-from mmda.runs.names import CONFIG, EVIDENCE, IDENTITY, REPORT
+from mmda.runs.names import CHECKPOINTS, CONFIG, EVIDENCE, IDENTITY, REPORT
 from mmda.runs.ownership import refuse_foreign
 from mmda.runs.saving import save_config, save_json
 from mmda.runs.stored_detector import read_stored
@@ -53,6 +54,8 @@ def train(cfg: Config) -> dict[str, Any]:
                 raise error
         path = Path(resume) if isinstance(resume, str) else newest
         checkpoint = read_checkpoint(path) if path else None
+        if resume and not checkpoint and Path(cfg.get("load_from") or "").match(CHECKPOINTS) and is_main_process():
+            print(f"load_from gives weights only. To go on with its run, use --resume {cfg.load_from}", file=sys.stderr)
         results = run_early_phases(cfg, sets, checkpoint).work(checkpoint, clock)
         barrier()
         return results

@@ -13,6 +13,7 @@ from mmda.datasets.domains import DomainSets, read_scored
 from mmda.engine.hooks.refused import check_hooks
 from mmda.engine.runner import AdaptationRunner
 from mmda.errors import InputError
+from mmda.formats.classes import renamed, tidy
 from mmda.models.adaptation.adapter import TRAINING_SETTINGS
 from mmda.models.allocator import keeping_freed_memory
 from mmda.models.precision import choose_precision, default_device
@@ -44,7 +45,11 @@ def evaluate_checkpoint(cfg: Config, checkpoint: str) -> dict[str, Any]:
     classes = stored.classes or cfg.data.get("classes")
     if not classes:
         raise InputError(f"{checkpoint} does not name its classes. List them, in its order, as data.classes.")
-    sets = DomainSets(list(classes), {}, read_scored(cfg.data, classes))
+    aliases = cfg.data.get("aliases") or {}
+    # A model that was trained under these aliases has their new names already.
+    names = [name if name in aliases.values() else renamed(tidy(name), aliases) for name in classes]
+    merged = list(dict.fromkeys(names))
+    sets = DomainSets(merged, {}, read_scored(cfg.data, merged))
     if not sets.scored:
         raise InputError("The config has nothing to score: neither data.source.val nor data.target.val.")
     apply_changes(cfg, dict.fromkeys([*_TRAINING, *(f"model.{key}" for key in TRAINING_SETTINGS)]))
@@ -52,6 +57,7 @@ def evaluate_checkpoint(cfg: Config, checkpoint: str) -> dict[str, Any]:
         check_hooks(cfg)
         set_classes(cfg, classes)
         runner = AdaptationRunner.of(cfg, sets)
+    runner.labels = [merged.index(name) for name in names]
     load_weights(runner.adapter.detector, stored.state, checkpoint, optional=UNUSED_PARTS)
     with closing(runner.visualizer), keeping_freed_memory():
         results = results_content(cfg, sets, runner.test(), choose_precision(cfg.precision, default_device()))

@@ -13,7 +13,7 @@ from mmda.inference.predictor import Predictor
 from mmda.inference.scores import score_sets
 from mmda.pipeline.results import results_content
 from mmda.report.page import render_report
-from mmda.runs.finished import Run
+from mmda.runs.finished import FinishedRun
 from mmda.runs.identity import settings_digest
 from mmda.runs.names import EVIDENCE, EVIDENCE_VERSION, MODEL, REPORT, RESULTS
 from mmda.runs.saving import save_json, save_text
@@ -52,5 +52,5 @@ def finish(runner: AdaptationRunner, baseline: str | None, clock: Clock) -> dict
         evidence = {"format_version": EVIDENCE_VERSION, **material}
         save_json(results, folder / RESULTS)
         save_json(evidence, folder / EVIDENCE, indent=None)
-        save_text(render_report([Run(folder, results, evidence)]), folder / REPORT)
+        save_text(render_report([FinishedRun(folder, results, evidence)]), folder / REPORT)
     return results

@@ -1,7 +1,9 @@
 """Reading a stream's pseudo-labels: a labeller's file, or a user's in any format."""
 
 import sys
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from mmengine.dist import is_main_process
@@ -22,18 +24,22 @@ def with_pseudo_labels(
     labels: str,
     threshold: float,
     unsure: float,
-    aliases: dict[str, str] | None,
+    data: Mapping[str, Any],
     given: bool,
     quiet: bool = False,
 ) -> DomainSets:
-    """Of a file that a user has `given`, only the images in it are kept: the others are not known to be empty."""
+    """Of a file that a user has `given`, only the images in it are kept: the others are not known to be empty.
+
+    `data` has the `aliases` and `classes` that apply to the file.
+    """
     images, speak = sets.train[stream], is_main_process() and not quiet
     if images.classes:
         if speak:
             print(f"The {stream} has real labels, so {labels} is not used.", file=sys.stderr)
         return sets
     folder = images.images[0].path.removesuffix(images.images[0].name)
-    found = match_classes(read_labels(labels, folder, aliases=aliases, partial=True), sets.classes)
+    read = read_labels(labels, folder, aliases=data.get("aliases"), partial=True)
+    found = match_classes(read, sets.classes, drop_others=bool(data.get("classes")))
     labelled = {record.path: by_score(record, threshold, unsure) for record in found.images}
     if strangers := sorted(labelled.keys() - {record.path for record in images.images}):
         raise InputError(f"{labels} labels {strangers[0]}, which is not one of the {stream}'s images.")

@@ -8,13 +8,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import PurePath
 
-from mmda.runs.finished import Run
+from mmda.runs.finished import FinishedRun
 
 METRICS = ("AP50", "AP")
 Cell = str | int | float | None
 
 
-def ablation_rows(runs: Sequence[Run]) -> list[dict[str, Cell]]:
+def ablation_rows(runs: Sequence[FinishedRun]) -> list[dict[str, Cell]]:
     """Runs share a row only if all their settings but the seed agree. The spread is the standard deviation."""
     groups = defaultdict(list)
     for run in runs:

@@ -7,12 +7,12 @@ from jinja2 import Environment, PackageLoader
 
 from mmda.report import ablation, charts
 from mmda.report.drawing import class_colour
-from mmda.runs.finished import Run
+from mmda.runs.finished import FinishedRun
 
 DETAILED = 4  # runs shown in full; the table has them all
 
 
-def render_report(runs: Sequence[Run]) -> str:
+def render_report(runs: Sequence[FinishedRun]) -> str:
     environment = Environment(
         loader=PackageLoader("mmda.report"), autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
@@ -25,7 +25,7 @@ def render_report(runs: Sequence[Run]) -> str:
     )
 
 
-def _details(run: Run) -> dict[str, Any]:
+def _details(run: FinishedRun) -> dict[str, Any]:
     evidence = run.evidence or {}
     drawn = charts.curves(run.results.get("history", []))
     if evidence.get("features"):

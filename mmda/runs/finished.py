@@ -10,19 +10,19 @@ from mmda.runs.names import EVIDENCE, EVIDENCE_VERSION, RESULTS, RESULTS_VERSION
 
 
 @dataclass
-class Run:
+class FinishedRun:
     folder: Path
     results: dict[str, Any]
     evidence: dict[str, Any] | None
 
 
-def read_run(path: Path) -> Run:
+def read_run(path: Path) -> FinishedRun:
     """`path` is a run's folder, or its results.json."""
     results = path if path.is_file() else path / RESULTS
     if not results.exists():
         raise InputError(f"{path} holds no finished run: there is no {RESULTS}.")
     evidence = results.with_name(EVIDENCE)
-    return Run(
+    return FinishedRun(
         results.parent,
         _read(results, RESULTS_VERSION),
         _read(evidence, EVIDENCE_VERSION) if evidence.exists() else None,

@@ -58,7 +58,7 @@ def fingerprint(images: LabelSet) -> str:
 def settings_digest(identity: Mapping[str, Any]) -> str:
     """The same for runs that differ only in their seed, and in the files that follow from it."""
     shared = {key: value for key, value in identity.items() if key != "seed" and not key.endswith(LABELS.format(""))}
-    shared["baseline"] = identity["baseline"]["start_from"]
+    shared["baseline"] = (identity["baseline"] or {}).get("start_from", False)
     if identity["compile"] == "auto":  # whether a machine has a compiler is no setting
         shared["compile"] = False
     return _digest(shared)

@@ -1,21 +1,24 @@
 """Combining settings."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from mmda.errors import InputError
 
 
 def merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
-    """`over` on top of `base`, as a config inherits. A part of another `type` replaces the base's."""
+    """`over` on top of `base`, as a config inherits. A part with `_delete_`, or of another `type`, replaces."""
     result = dict(base)
     for key, value in over.items():
-        result[key] = merged(base[key], value) if _same_part(base.get(key), value) else value
+        if isinstance(value, Mapping):
+            value = merged(base[key] if _same_part(base.get(key), value) else {}, value)
+        result[key] = value
+    result.pop("_delete_", None)
     return result
 
 
 def _same_part(old: Any, new: Any) -> bool:
-    both = isinstance(old, Mapping) and isinstance(new, Mapping)
+    both = isinstance(old, Mapping) and not new.get("_delete_")
     return both and new.get("type", old.get("type")) == old.get("type", new.get("type"))
 
 
@@ -43,3 +46,10 @@ def apply_changes(cfg: Any, changes: Mapping[str, Any]) -> None:
             raise InputError(f"A phase changes {name}, but the config has no {'.'.join(parents)}.")
         else:
             section[key] = value
+
+
+def nested_dicts(value: Any) -> Iterator[Mapping[str, Any]]:
+    if isinstance(value, Mapping):
+        yield value
+    for item in value.values() if isinstance(value, Mapping) else value if isinstance(value, list | tuple) else ():
+        yield from nested_dicts(item)

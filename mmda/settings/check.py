@@ -14,6 +14,10 @@ _KNOWN = {
     "data": ("root", "classes", "aliases", "allow_overlap", "verify_images", "source", "target"),
     "train_dataloader": ("dataset", "sampler", "num_workers"),
     "baseline": ("train", "model", "start_from", "pipeline"),
+    "labeller": (
+        *("labels", "foundation", "model", "cache_gb", "length"),
+        *("threshold", "unsure", "optim_wrapper", "param_scheduler"),
+    ),
 }
 _HINTS = {
     "batch_size": " The batch is train_dataloader.sampler.source and .target.",
@@ -23,6 +27,8 @@ _SCORING = "The sets to score are data.source.val and data.target.val."
 _UNREAD = {
     **{f"{mode}_{part}": _SCORING for mode in ("val", "test") for part in ("dataloader", "evaluator", "cfg")},
     "model_wrapper_cfg": "Set find_unused_parameters if you need it.",
+    "init": "Use --init.",
+    "init_config": "Use --init-config.",
     "log_processor": "ProgressHook writes the log.",
 }
 _MISTAKES = (TypeError, ValueError, LookupError, AttributeError, AssertionError, SyntaxError, NameError, ImportError)

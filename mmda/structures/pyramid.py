@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import accumulate
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -20,12 +21,12 @@ def flatten_levels(maps: Sequence[Tensor]) -> Tensor:
 
 
 class Pyramid:
-    """One batch's feature maps. `table` holds all levels, so that one lookup serves any of them."""
+    """One batch's feature maps. `table` holds all levels, if they have one width, so that one lookup serves any."""
 
     def __init__(self, maps: Sequence[Tensor], strides: Sequence[int], sizes: Tensor) -> None:
         self.maps, self.strides, self.sizes = list(maps), list(strides), sizes
         self.shapes = [(level.shape[2], level.shape[3]) for level in maps]
-        self.table = flatten_levels(maps)
+        self.table: Any = flatten_levels(maps) if all(level.shape[1] == maps[0].shape[1] for level in maps) else None
 
     def real(self, sizes: Tensor | None = None) -> list[Tensor]:
         """For each level, (B, h * w): whether a position lies inside `sizes`, by default the image."""

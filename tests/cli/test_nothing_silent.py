@@ -153,6 +153,15 @@ def test_one_score_rule_for_pseudo_labels_in_any_form(form, mmda, scenes, tmp_pa
     assert "1 regions to ignore, 1 boxes dropped" in mmda.said
 
 
+def test_chosen_classes_apply_to_pseudo_labels(mmda, scenes, tmp_path):
+    (tmp_path / "other.json").write_text((scenes / "hazy.json").read_text().replace('"square"', '"lamp"'))
+    chosen = ["--iters", 1, "--classes", "disc", "square", "--pseudo-labels", tmp_path / "other.json"]
+    boxes = mmda(*adapt_arguments(scenes, scenes / "hazy", tmp_path / "run"), *chosen)["data"]["train"]["target"][
+        "boxes"
+    ]
+    assert boxes["disc"] and not boxes["square"]
+
+
 def test_real_labels_win_over_the_labellers(scenes, tmp_path):
     oracle = {"data__target__train": {"labels": "hazy.json", "images": "hazy", "oracle": True}}
     cfg = tiny_config("fused", scenes, tmp_path, train_cfg__max_iters=1, **oracle)

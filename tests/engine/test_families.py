@@ -9,6 +9,9 @@ from families import FAMILIES, family_config, stock_settings
 from support import REPO, adapt_arguments, run, weights
 from tiny_run import write_config
 
+from mmda import apis
+from mmda.errors import InputError
+from mmda.pipeline import driver
 from mmda.pipeline.driver import train
 from mmda.settings.text import config_text
 
@@ -96,3 +99,34 @@ def test_tools_train_takes_a_checkpoint_whose_config_is_a_file(home_model, scene
     run(REPO / "tools/train.py", "own.py", "--cfg-options", "train_cfg.max_iters=1", cwd=tmp_path)
     assert weights(tmp_path / "work_dirs/own/model.pth").keys() == content["state_dict"].keys()
     assert json.loads((tmp_path / "work_dirs/own/results.json").read_text())["history"][0]["loss_image"] > 0
+
+
+@pytest.mark.parametrize("family", ["RetinaNet", "detr"])
+def test_tools_test_merges_a_checkpoints_classes_as_score_does(family, home_model, scenes, tmp_path):
+    aliases = dict.fromkeys(("dog", "ring", "triangle", "square"), "thing") | {"disc": "thing"}
+    cfg = family_config(home_model(family), "source", scenes, data__aliases=aliases, data__source__val=None)
+    config = write_config(cfg, tmp_path / "own.py")
+    found = apis.evaluate(config, home_model(family), {"work_dir": str(tmp_path)})["scores"]["target"]
+    apis.predict(home_model(family), scenes / "hazy_val", tmp_path, precision="float32")
+    expected = apis.score(scenes / "hazy_val.json", tmp_path / "predictions.json", aliases=aliases)
+    assert found["per_class"] == {"thing": pytest.approx(expected["per_class"]["thing"], abs=0.01)}
+
+
+def test_a_config_can_replace_a_part_that_init_brings(home_model, tmp_path):
+    (tmp_path / "own.py").write_text(
+        f"_base_ = 'mmda::_base_/presets/one-stage/source.py'\ninit = {str(home_model('RetinaNet'))!r}\n"
+        "model = dict(bbox_head=dict(reg_decoded_bbox=True, loss_bbox=dict(_delete_=True, type='GIoULoss')))"
+    )
+    head = apis.load_config(tmp_path / "own.py").model.bbox_head
+    assert (head.type, head.loss_bbox) == ("RetinaHead", {"type": "GIoULoss"})
+    with pytest.raises(InputError, match="both init and load_from"):
+        apis.load_config(tmp_path / "own.py", {"load_from": "other.pth"})
+    with pytest.raises(InputError, match="Use load_from"):
+        apis.load_config("mmda::_base_/presets/small/source.py", {"init": home_model("FasterRCNN")})
+
+
+def test_a_preset_gives_another_family_its_size_and_lengths(home_model, scenes, tmp_path, monkeypatch):
+    monkeypatch.setattr(driver, "train", lambda cfg: cfg)
+    cfg = apis.adapt(scenes / "clear.json", scenes / "hazy", tmp_path, init=home_model("detr"), preset="fpn")
+    assert (cfg.train_cfg.max_iters, cfg.labeller.length, cfg.default_hooks.checkpoint.interval) == (70000, 0.2, 1000)
+    assert cfg.model.detector == "TransformersDetector" and cfg.model.data_preprocessor.resize.short_side == 600

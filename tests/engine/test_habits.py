@@ -1,5 +1,6 @@
 """What an MMDetection user expects of hooks, transforms and optimisers."""
 
+import json
 import shutil
 
 import numpy as np
@@ -73,6 +74,17 @@ def test_the_visualization_hook_draws(scenes, tmp_path):
         ({"train_dataloader__dataset__pipeline": [{"type": "LoadAnnotations"}]}, "LoadAnnotations cannot be"),
         ({"model__rpn_head__loss_bbox": {"_delete_": True, "type": "GIoULoss"}}, "reg_decoded_bbox"),
         ({"phases__main__baseline": "${phases.main}"}, "need each other"),
+        ({"model__frozen": ["bakbone"]}, "'bakbone', which matches none"),
+        ({"labeller": {"treshold": 0.3}}, "labeller.treshold"),
+        ({"init": "other.pth"}, "Use --init"),
+        (
+            {
+                "train_dataloader__dataset__pipeline": [
+                    {"type": "RandomApply", "transforms": [{"type": "CachedMosaic"}]}
+                ]
+            },
+            "CachedMosaic cannot be",
+        ),
     ],
 )
 def test_what_would_do_nothing_is_refused_by_name(options, message, scenes, tmp_path):
@@ -130,3 +142,18 @@ def test_fused_sgd_starts_cleanly_when_the_scaler_skips_the_first_step(monkeypat
     optim.update_params(model.weight.sum() * torch.inf)
     optim.update_params(model.weight.sum())
     torch.testing.assert_close(model.weight.detach(), start - 0.1)
+
+
+@pytest.mark.parametrize("boxes", [None, np.zeros((0, 4))])
+def test_a_crop_crops_images_without_boxes_too(boxes):
+    sample = Sample(np.zeros((64, 96, 3), np.uint8), boxes, None if boxes is None else np.zeros(0, int))
+    (crop,) = build_pipeline([{"type": "mmdet.RandomCrop", "crop_size": (32, 32)}])
+    found = crop(sample, np.random.default_rng(0), ())
+    assert found.image.shape == (32, 32, 3) and (found.boxes is None if boxes is None else not len(found.boxes))
+
+
+def test_a_longer_phase_has_every_image_that_it_draws_labelled(scenes, tmp_path):
+    train(
+        tiny_config("fused", scenes, tmp_path, train_cfg__max_iters=1, phases__main__length=3, data__source__val=None)
+    )
+    assert len(json.loads((tmp_path / "target_labels.json").read_text())["images"]) == 3

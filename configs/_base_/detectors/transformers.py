@@ -14,7 +14,8 @@ optim_wrapper = dict(
 
 _detector = dict(
     detector="TransformersDetector",
-    frozen=[r"\bbackbone\."],  # a short run would barely move it, and its gradient is half of a step
+    # A short run would barely move it, and its gradient is half of a step. YOLOS has only a patch embedding.
+    frozen=[r"\bbackbone\.|patch_embeddings"],
     **_base_._own,
 )
 _labeller = dict(length=5)

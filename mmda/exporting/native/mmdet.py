@@ -12,7 +12,8 @@ from mmengine.config import Config
 from mmda.errors import InputError
 from mmda.exporting.native.shrink_only_resize import ShrinkOnlyResize
 from mmda.models import BatchedFasterRCNN, BatchPreprocessor, Detector
-from mmda.models.weights.mmdet_files import BATCHED, is_one_stage, nested_dicts, renamed
+from mmda.models.weights.mmdet_files import BATCHED, is_one_stage, retyped
+from mmda.settings.changes import nested_dicts
 from mmda.settings.text import config_text
 
 # Not config.py and model.pth, so that they can lie in a run's folder.
@@ -42,7 +43,7 @@ def mmdet_files(detector: Detector, spec: Mapping[str, Any], classes: Sequence[s
 
 
 def _model(detector: Detector, spec: Mapping[str, Any]) -> dict[str, Any]:
-    model: dict[str, Any] = {"neck": None, "train_cfg": None, **renamed(spec, _STOCK)}
+    model: dict[str, Any] = {"neck": None, "train_cfg": None, **retyped(spec, _STOCK)}
     if isinstance(detector, BatchedFasterRCNN):
         if model["rpn_head"].pop("adaptor", None) is not None:
             raise InputError("MMDetection's RPNHead has no place for this model's SE bank on the RPN. Try ONNX.")

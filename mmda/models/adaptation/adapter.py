@@ -54,6 +54,9 @@ class DomainAdapter(nn.Module):
         super().__init__()
         self.detector = detector_class(str(detector or self.DETECTOR))(**ConfigDict(copy.deepcopy(settings)))
         self.frozen, self.freeze_norms = frozen, freeze_norms
+        for pattern in frozen:
+            if not any(re.search(pattern, name) for name, _ in self.detector.named_parameters()):
+                raise InputError(f"model.frozen has {pattern!r}, which matches none of the detector's parameters.")
         self.teacher = MODELS.build({**teacher, "detector": copy.deepcopy(self.detector)}) if teacher else None
         self.strong_view = MODELS.build(strong_view) if strong_view else None
         self.supervised = Supervised()

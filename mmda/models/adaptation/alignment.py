@@ -47,6 +47,10 @@ class AdversarialAlignment(Objective):
     def attach(self, student: Detector, teacher: Detector | None) -> None:
         super().attach(student, teacher)
         image, instance = self.head_cfgs
+        if image and student.map_channels is None:
+            raise InputError(
+                f"Image-level alignment needs levels of one width, which this {type(student).__name__} lacks."
+            )
         if instance:
             student.provide_instances(self.label_free_rois)
         self.image_head = image and MODELS.build({**image, "in_channels": student.map_channels})

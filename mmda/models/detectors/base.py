@@ -17,7 +17,7 @@ from mmda.structures import ImageBatch, Pyramid, ScoredBoxes, Step
 class Detector(nn.Module, ABC):
     """A family registers one subclass, whose settings are plain data. Only `loss` and `predict` are required."""
 
-    map_channels: int  # of `Step.features`
+    map_channels: int | None = None  # of `Step.features`, if its levels have one width
     instance_channels: int | None = None  # of `Step.instances`
     box_losses: ClassVar[tuple[str, ...]] = ()  # the keys of `Step.losses` that regress boxes
     sure_score = 0.3  # above it, a box may serve as a label. This suits sigmoid scores

@@ -44,9 +44,8 @@ class OneStageDetector(PyramidDetector):
         if not hasattr(self.bbox_head, "prior_generator"):
             raise InputError(f"{architecture}'s {bbox_head['type']} has no anchors or points, which mmda needs.")
         channels = self.bbox_head.in_channels
-        if not isinstance(channels, int) and len(set(channels)) > 1:
-            raise InputError(f"mmda needs levels of one width, and {architecture}'s have {list(channels)} channels.")
-        self.map_channels = channels if isinstance(channels, int) else channels[0]
+        widths = {channels} if isinstance(channels, int) else set(channels)
+        self.map_channels = widths.pop() if len(widths) == 1 else None
         self.strides = [stride for stride, _ in self.bbox_head.prior_generator.strides]
         self.min_score = test_cfg.get("score_thr", self.min_score)
 

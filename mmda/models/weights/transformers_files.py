@@ -1,8 +1,9 @@
 """A transformers detector, from the hub or from a folder that `save_pretrained` wrote."""
 
 import json
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +45,7 @@ def read_transformers(name: str) -> tuple[dict[str, Any], list[str], dict[str, T
         "config": json.loads(json.dumps(plain_config(network.config.to_dict()))),
         "num_classes": network.config.num_labels,
         "data_preprocessor": _pixel_settings(processor, model_type, name),
+        "boxes_of_canvas": bool(_canvas_side(processor)),
     }
     return spec, _distinct([network.config.id2label[n] for n in range(spec["num_classes"])]), network.state_dict()
 
@@ -75,9 +77,15 @@ def default_processor(model_type: str) -> Any:
 
 def _image_processor(folder: Path, model_type: str) -> Any:
     kind = default_processor(model_type)
-    with suppress(OSError):  # a folder may hold the model alone
-        return kind.from_pretrained(folder, local_files_only=True)
-    return kind()
+    if not any((folder / file).exists() for file in (PROCESSOR, "processor_config.json")):
+        print(f"{folder} has no {PROCESSOR}, so the defaults of {kind.__name__} are used.", file=sys.stderr)
+        return kind()
+    return kind.from_pretrained(folder, local_files_only=True)
+
+
+def _canvas_side(processor: Any) -> int | None:
+    """If every image is padded to one size."""
+    return processor.pad_size["width"] if processor.do_pad and processor.pad_size else None
 
 
 def _pixel_settings(processor: Any, model_type: str, name: str) -> dict[str, Any]:
@@ -88,18 +96,21 @@ def _pixel_settings(processor: Any, model_type: str, name: str) -> dict[str, Any
         resize = {"long_side": size["width"], "short_side": size["height"], "keep_ratio": False}
     elif size.keys() == {"shortest_edge", "longest_edge"}:
         resize = {"long_side": size["longest_edge"], "short_side": size["shortest_edge"]}
-    elif size.keys() == {"max_height", "max_width"}:
-        resize = {"long_side": max(size.values()), "short_side": min(size.values())}
+    elif size.keys() == {"max_height", "max_width"} and len(set(size.values())) == 1:
+        resize = {"long_side": size["max_width"], "short_side": size["max_height"]}
     else:
         raise InputError(f"{name} resizes images by {size}, which mmda does not follow.")
     if not processor.do_resize:
         resize |= {"enlarge": False, "keep_ratio": True}
+    canvas = _canvas_side(processor)
+    if canvas and (set(dict(processor.pad_size).values()) - {None} != {canvas} or resize["long_side"] > canvas):
+        raise InputError(f"{name} pads images to {processor.pad_size}. mmda follows only a square that they fit in.")
     return {
         "type": "BatchPreprocessor",
         "mean": [value * scale for value in mean],
         "std": [value * scale for value in std],
         "resize": resize | {"style": "transformers"},
-        "pad_size_divisor": 1 if model_type in MASKED else 16 if model_type == "yolos" else 32,
+        "pad_size_divisor": canvas or (1 if model_type in MASKED else 16 if model_type == "yolos" else 32),
     }
 
 

@@ -24,6 +24,7 @@ class Run:
     identity: dict[str, Any]
     start: StoredDetector | None  # what `load_from` names
     made: set[str] = field(default_factory=set)  # the files that its phases make, unlike those that a user gives
+    learners: dict[str, list[Config]] = field(default_factory=dict)  # for a file of labels, the trainings on it
 
     @property
     def folder(self) -> Path:

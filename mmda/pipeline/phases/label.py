@@ -50,7 +50,9 @@ class Label(Phase):
         sets = self.run.sets
         with blaming_the_config():
             labeller = self.kind(classes=sets.classes, **self.settings)
-        drawn = build_sampler(self.run.cfg, sets, rank=0, world_size=get_world_size()).images_drawn(self.stream)
+        learners = self.run.learners.get(str(self.path), [self.run.cfg])
+        samplers = [build_sampler(cfg, sets, rank=0, world_size=get_world_size()) for cfg in learners]
+        drawn = sorted({number for sampler in samplers for number in sampler.images_drawn(self.stream)})
         records = [sets.train[self.stream].images[number] for number in drawn]
         own = progress_bar(own_share(records), f"Labelling the {self.stream}")
         found = gather_in_order([_best_first(*labeller([load_image(record.path)])) for record in own])

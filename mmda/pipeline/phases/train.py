@@ -63,6 +63,8 @@ class Train(Phase):
         self.cfg.train_cfg.max_iters = max(round(length * self.cfg.train_cfg.max_iters), 1)
         complete(self.cfg, run.sets.classes, run.start if self.cfg.get("load_from") else None)
         self.streams = [stream for stream in run.sets.train if self.cfg.train_dataloader.sampler.get(stream)]
+        for own in self.pseudo_labels.values():
+            run.learners.setdefault(own["labels"], []).append(self.cfg)
 
     @staticmethod
     def files(name: str, settings: Mapping[str, Any]) -> list[str]:
@@ -89,8 +91,9 @@ class Train(Phase):
         sets = replace(self.run.sets, train={stream: self.run.sets.train[stream] for stream in self.streams})
         for stream, own in pseudo_labels.items():
             given = own["labels"] not in self.run.made
-            aliases = self.cfg.data.get("aliases") if given else None
-            sets = with_pseudo_labels(sets, stream, **own, aliases=aliases, given=given, quiet=quiet)
+            sets = with_pseudo_labels(
+                sets, stream, **own, data=self.cfg.data if given else {}, given=given, quiet=quiet
+            )
         return sets
 
     def scored(self) -> dict[str, Any]:

@@ -25,12 +25,16 @@ _SOFTMAX = ("detr", "table-transformer", "yolos")
 
 @MODELS.register_module()
 class TransformersDetector(Detector):
-    """`config` is the content of the model's config.json. The parameter names are the library's."""
+    """`config` is the content of the model's config.json. The parameter names are the library's.
+
+    With `boxes_of_canvas`, even a model that masks its padding gives boxes as shares of the padded image. The
+    library trains it so when its processor pads to a fixed size.
+    """
 
     box_losses = ("loss_bbox", "loss_giou", "loss_fgl", "loss_ddf")
     skips_parameters = True  # denoising needs boxes
 
-    def __init__(self, *, config: Mapping[str, Any], **detector: Any) -> None:
+    def __init__(self, *, config: Mapping[str, Any], boxes_of_canvas: bool = False, **detector: Any) -> None:
         super().__init__(**detector)
         network = build_network(config, self.num_classes)
         fit_to_autocast(network)
@@ -38,7 +42,7 @@ class TransformersDetector(Detector):
         self._network = (network,)  # not a submodule, which would put a prefix on every name
         for name, part in network.named_children():
             self.add_module(name, part)
-        self.config = network.config
+        self.config, self.boxes_of_canvas = network.config, boxes_of_canvas
         self.masked, self.softmax = self.config.model_type in MASKED, self.config.model_type in _SOFTMAX
         self.queries = getattr(self.config, "num_queries", None) or self.config.num_detection_tokens
         self.instance_channels = self.config.hidden_size
@@ -81,7 +85,7 @@ class TransformersDetector(Detector):
 
     def _frames(self, batch: ImageBatch) -> Tensor:
         """(B, 2): the height and width of which the model's boxes are shares."""
-        if self.masked:
+        if self.masked and not self.boxes_of_canvas:
             return batch.sizes
         return torch.stack([torch.full_like(batch.sizes[:, 0], side) for side in batch.images.shape[1:3]], 1)
 
