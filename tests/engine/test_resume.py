@@ -71,7 +71,7 @@ def test_a_signal_saves_and_the_resumed_run_reads_only_what_is_left(number, undi
     assert len(read) == 3 * 2 and same_model(tmp_path, undisturbed)
 
 
-@pytest.mark.parametrize("damage", [lambda data: data[:1000], lambda data: data[:90_000] + b"damage" + data[90_006:]])
+@pytest.mark.parametrize("damage", [lambda data: data[:1000], lambda data: data[:90_000] + b"x" * 512 + data[90_512:]])
 def test_a_damaged_checkpoint_falls_back(damage, unfinished, undisturbed, scenes, capsys):
     newest = unfinished / "iter_4.pth"
     newest.write_bytes(damage(newest.read_bytes()))

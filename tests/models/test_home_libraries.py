@@ -93,6 +93,7 @@ def test_ssd_predicts_and_self_trains_but_is_not_aligned(scenes, tmp_path):
     cfg.model.bbox_head.num_classes = len(CLASSES)
     torch.manual_seed(0)
     stock = stirred(MODELS.build(cfg.model))
+    stock.bbox_head.loss_cls = None  # without it, stock SSD cannot predict
     path = saved_with(cfg, stock, tmp_path / "ssd.pth")
     assert_gives_stock_boxes(path, cfg, stock, load_image(scenes / "clear/0001.png"))
     quick = {"train_cfg__max_iters": 1, "data__source__val": None, "data__target__val": None}

@@ -43,6 +43,8 @@ class OneStageDetector(PyramidDetector):
         self.bbox_head = MODELS.build(self.head_cfg.copy())
         if not hasattr(self.bbox_head, "prior_generator"):
             raise InputError(f"{architecture}'s {bbox_head['type']} has no anchors or points, which mmda needs.")
+        if not hasattr(self.bbox_head, "loss_cls"):  # MMDetection 3.3's decoding reads it, and its SSDHead has none
+            self.bbox_head.loss_cls = None
         channels = self.bbox_head.in_channels
         widths = {channels} if isinstance(channels, int) else set(channels)
         self.map_channels = widths.pop() if len(widths) == 1 else None
