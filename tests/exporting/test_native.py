@@ -17,7 +17,7 @@ from support import run
 from mmda import apis
 from mmda.cli.main import main
 from mmda.errors import InputError
-from mmda.pipeline.starting import keep_trained_banks, load_starting_weights
+from mmda.pipeline.starting import keep_trained_banks, load_starting_weights, take_architecture
 from mmda.presets import preset_config
 from mmda.runs.model_file import build_detector, stored_spec
 from mmda.runs.stored_detector import read_stored
@@ -111,7 +111,8 @@ def test_init_takes_the_files(preset, family, home_model, tmp_path):
     model = home_model(family) if family else V1 / "model.pth"
     apis.export(model, tmp_path, format="native")
     init = str(tmp_path if preset == "transformers" else tmp_path / "mmdet_checkpoint.pth")
-    cfg, ours = apis.load_config(preset_config(preset, "source"), {"init": init}), read_stored(str(model))
+    cfg, ours = apis.load_config(preset_config(preset, "source"), {"init": None}), read_stored(str(model))
+    take_architecture(cfg, read_stored(init))
     keep_trained_banks(cfg.model, read_stored(init).spec())
     detector = build_detector(stored_spec(cfg.model))
     load_starting_weights(detector, read_stored(init), ours.classes, {})

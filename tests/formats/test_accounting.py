@@ -113,7 +113,8 @@ def test_a_runs_files_are_left_out(folder, format, out):
     tree(folder, {"a.jpg": None} | (one_car(format) if format else {}))
     predict(folder, folder / out / "target_labels.json")
     run = {
-        "run.json": {"model": {"type": "X", "bbox_head": 1}, "images": {"target": {"a.jpg": "0"}}},
+        "run.json": {"model": {"type": "X", "bbox_head": 1}, "images": {"target": {"a.jpg": "0"}}}
+        | dict.fromkeys(("train_dataloader", "seed", "ranks"), 1),
         "evidence.json": {"format_version": 1, "gallery": [{"name": "a.jpg", "boxes": [[1, 2, 3, 4]]}]},
         "20260101_120000/vis_data/scalars.json": json.dumps({"loss_bbox": 0.5}),
     }

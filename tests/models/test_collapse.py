@@ -41,12 +41,12 @@ def test_float16_extremes_stay_finite(value, size):
     assert found.exp().item() == pytest.approx(size, rel=1e-3) and maps[0].grad.isfinite().all()
 
 
-def test_only_the_target_is_pulled_and_from_either_side():
-    source, target = torch.tensor([1.0, 1.0], requires_grad=True), torch.tensor([4.0, 0.0], requires_grad=True)
+def test_only_a_larger_target_is_pulled():
+    source, target = torch.ones(3, requires_grad=True), torch.tensor([4.0, 0.9, -3.0], requires_grad=True)
     loss = DomainScaleLoss(loss_weight=0.1)(source, target)
     loss.backward()
-    assert loss.item() == pytest.approx(0.1 * (9 + 1) / 2)
-    assert source.grad is None and target.grad.tolist() == pytest.approx([0.3, -0.1])
+    assert loss.item() == pytest.approx(0.1 * 9 / 3)
+    assert source.grad is None and target.grad.tolist() == pytest.approx([0.2, 0, 0])
 
 
 def test_it_is_on_by_default_and_the_only_loss_that_sees_size():
@@ -98,5 +98,5 @@ def toy_inflation(loss_scale, seed=0):
 
 
 def test_a_toy_target_inflates_without_it():
-    assert toy_inflation(None) > 2  # 3 to 12, by seed
-    assert 0.5 < toy_inflation({"type": "DomainScaleLoss", "loss_weight": 0.1}) < 2
+    assert toy_inflation(None) > 3
+    assert toy_inflation({"type": "DomainScaleLoss", "loss_weight": 0.1}) < 2

@@ -19,7 +19,7 @@ from mmda.structures import Instances, Pyramid, Step
 
 @MODELS.register_module()
 class AdversarialAlignment(Objective):
-    """The image head, the instance head, their consistency and the tie of the domains' scales. Each may be None.
+    """The image head, the instance head, their consistency and the bound on the target's scale. Each may be None.
 
     With `label_free_rois`, the instance head sees random proposals from both domains. Without, it
     sees the source RoIs of the detection loss, which ground truth has enriched with objects.

@@ -1,4 +1,4 @@
-"""Ties the size of the target's features to the source's."""
+"""Keeps the target's features from outgrowing the source's."""
 
 from collections.abc import Sequence
 
@@ -20,10 +20,11 @@ def log_rms(maps: Sequence[Tensor], real: Sequence[Tensor]) -> Tensor:
 
 @MODELS.register_module()
 class DomainScaleLoss(nn.Module):
-    """The squared difference of the domains' `log_rms`, averaged over levels.
+    """The squared excess of the target's `log_rms` over the source's, averaged over levels.
 
     Classifiers that `normalize` cannot see size, and the target has no detection loss to hold it. Without this,
     the detector can fool them by drowning the target's features in a large pattern, which leaves nothing to detect.
+    A smaller target is left alone: pulling it up too costs alignment its gain in fog.
     """
 
     def __init__(self, *, loss_weight: float) -> None:
@@ -32,4 +33,4 @@ class DomainScaleLoss(nn.Module):
 
     def forward(self, source: Tensor, target: Tensor) -> Tensor:
         # The source's size is the detection loss's to set.
-        return self.loss_weight * (target - source.detach()).square().mean()
+        return self.loss_weight * (target - source.detach()).relu().square().mean()
