@@ -7,7 +7,8 @@ from mmda.errors import InputError
 _PACKAGE = Path(__file__).resolve().parent
 # A wheel holds the tree inside the package; a checkout holds it beside the package.
 CONFIG_DIR = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
-DEFAULT_PRESET, DEFAULT_METHOD = "small", "fused"
+DEFAULT_PRESET, DEFAULT_METHOD = "committee", "fused"
+PLAIN_PRESET = "small"  # the default for other methods, and for a Faster R-CNN of the user's
 FAMILY_PRESETS = {"OneStageDetector": "one-stage", "TransformersDetector": "transformers"}  # chosen by --init
 _PRESETS = CONFIG_DIR / "_base_" / "presets"
 
@@ -17,7 +18,7 @@ def presets() -> list[str]:
     return sorted({path.parent.name for path in _PRESETS.glob("*/*.py")} - set(FAMILY_PRESETS.values()))
 
 
-def methods(preset: str = DEFAULT_PRESET) -> list[str]:
+def methods(preset: str = PLAIN_PRESET) -> list[str]:
     return sorted(path.stem for path in (_PRESETS / preset).glob("*.py"))
 
 
@@ -26,6 +27,6 @@ def preset_config(preset: str, method: str) -> Path:
         raise InputError(f"There is no preset {preset!r}. Choose from {', '.join(presets())}.")
     if method not in methods(preset):
         raise InputError(
-            f"The method {method!r} does not work with a {preset} detector. Choose from {', '.join(methods(preset))}."
+            f"The method {method!r} does not work with the preset {preset}. Choose from {', '.join(methods(preset))}."
         )
     return _PRESETS / preset / f"{method}.py"

@@ -1,5 +1,6 @@
 """Narrow detectors with random weights, saved as their home libraries save them."""
 
+import json
 from pathlib import Path
 
 import mmdet
@@ -123,12 +124,35 @@ def saved_with(cfg, model, path):
 
 def save_home_model(family, folder):
     """The path that a user would give to --init."""
+    if family == "owlvit":
+        return save_owlvit(folder / family)
     if family in _STOCK:
         return saved_with(*stock_model(family), folder / f"{family}.pth")
     with quiet_library():
         for part in transformers_model(family):
             part.save_pretrained(folder / family)
     return folder / family
+
+
+def save_owlvit(folder, width=16):
+    """With a tokenizer of single letters."""
+    letters = list("abcdefghijklmnopqrstuvwxyz")
+    words = ["!", *letters, *(f"{letter}</w>" for letter in letters), "<|startoftext|>", "<|endoftext|>"]
+    sizes = {"hidden_size": width, "intermediate_size": width, "num_hidden_layers": 1, "num_attention_heads": 2}
+    text = sizes | {"vocab_size": len(words), "max_position_embeddings": 32}
+    text |= {"bos_token_id": len(words) - 2, "eos_token_id": len(words) - 1}
+    vision = sizes | {"image_size": 32, "patch_size": 8}
+    torch.manual_seed(0)
+    with quiet_library():
+        config = transformers.OwlViTConfig(text_config=text, vision_config=vision, projection_dim=width)
+        model = transformers.OwlViTForObjectDetection(config)
+        for parameter in (*model.box_head.parameters(), *model.class_head.parameters()):
+            torch.nn.init.normal_(parameter, std=0.2)
+        model.save_pretrained(folder)
+    transformers.OwlViTImageProcessor(size={"height": 32, "width": 32}).save_pretrained(folder)
+    (folder / "vocab.json").write_text(json.dumps({word: number for number, word in enumerate(words)}))
+    (folder / "merges.txt").write_text("#version: 0.2\n")
+    return folder
 
 
 def family_config(model, method, scenes=None, work_dir="unused", **options):

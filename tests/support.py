@@ -70,4 +70,5 @@ def run(*command, cwd=None, check=True, **env):
 
 def adapt_arguments(scenes, target, out, narrow=True):
     sets = ["--source", scenes / "clear.json", "--source-images", scenes / "clear", "--target", target]
+    sets += ["--labeller", "none"]
     return ["adapt", *sets, "--out", out, "--iters", 4, *(NARROW_OPTIONS if narrow else ())]

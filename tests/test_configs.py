@@ -31,7 +31,7 @@ def test_every_config_takes_a_step(path, scenes, home_model, tmp_path):
     assert oracle == ("oracle" in path.stem)
     cfg.data = scene_data(scenes)
     if cfg.get("labeller"):
-        cfg.labeller.foundation.weights = str(scenes / "dinov2.safetensors")
+        cfg.labeller.foundation.weights, cfg.labeller.others = str(scenes / "dinov2.safetensors"), []
     if oracle:
         cfg.data.target.train.update(labels="hazy.json", oracle=True)
     sets = read_domains(cfg.data, with_target=bool(cfg.train_dataloader.sampler.target))

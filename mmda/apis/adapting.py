@@ -9,13 +9,13 @@ import mmda.compat  # noqa: F401
 
 from mmengine.config import Config
 
-from mmda.apis.training import StrPath, load_config
+from mmda.apis.training import StrPath, apply_options, load_config
 from mmda.errors import InputError
 from mmda.models.weights.hub import is_hub_name
 from mmda.pipeline import driver
 from mmda.pipeline.launch import train_in_processes
 from mmda.pipeline.starting import take_architecture
-from mmda.presets import DEFAULT_METHOD, DEFAULT_PRESET, FAMILY_PRESETS, preset_config
+from mmda.presets import DEFAULT_METHOD, DEFAULT_PRESET, FAMILY_PRESETS, PLAIN_PRESET, methods, preset_config
 from mmda.runs.stored_detector import StoredDetector, read_stored
 from mmda.settings.changes import apply_changes, look_up
 
@@ -46,6 +46,8 @@ def adapt(
     backbone_weights: StrPath | None = None,
     foundation_weights: StrPath | None = None,
     pseudo_labels: StrPath | None = None,
+    labellers: Sequence[OneSet] = (),
+    skip_missing: bool = False,
     baseline: StrPath | bool = True,
     gpus: int = 1,
     options: Mapping[str, Any] | None = None,
@@ -55,11 +57,15 @@ def adapt(
     Args:
         source, target, source_val, target_val: A path, or a dict with `labels` or `images` and any
             of `images`, `format`, `split`, `fog` and `where`, or a list of these. The `val` sets are scored at the end.
-        preset: By default `small`, or with an `init` of another family, that detector's own image size.
+        preset: By default `committee`. With an `init` or another method it is `small`, and an `init` of another
+            family keeps its own image size.
         init: A detector to start from: a model.pth, an MMDetection checkpoint, or a transformers model as
             `hf://owner/model` or a folder. `init_config` is the config of a checkpoint that holds none.
         backbone_weights, foundation_weights: Files to use in place of the downloads.
         pseudo_labels: Target boxes, such as a corrected target_labels.json, in place of the labeller's.
+        labellers: More labellers to try on the source: models as for `init`, or files of target boxes. A dict has
+            one program's boxes for the `target` and for the `source`. "none" drops the default ones.
+        skip_missing: Go on without a labeller that cannot be downloaded. `foundation_weights` implies it.
         baseline: The source-only model.pth that the verdict compares with. True trains one. False
             does without, unless the method starts from it.
         gpus: Processes to train with, one a GPU. Without GPUs they share the CPU.
@@ -88,27 +94,37 @@ def adapt(
         print(f"The method {method} does not train on the target's images.", file=sys.stderr)
     if init and backbone_weights:
         print("--backbone-weights is not used, as --init holds the backbone's weights.", file=sys.stderr)
-    if (foundation_weights or pseudo_labels) and not cfg.get("labeller"):
-        raise InputError(f"The method {method} has no labeller, so it takes no foundation weights or pseudo-labels.")
+    more = [each for each in _as_list(labellers) if each != "none"]
+    if (foundation_weights or pseudo_labels or more) and not cfg.get("labeller"):
+        raise InputError(
+            f"The method {method} has no labeller, so it takes no foundation weights, pseudo-labels or other labellers."
+        )
+    if labellers and cfg.get("labeller"):
+        cfg.labeller.others = [*([] if "none" in _as_list(labellers) else cfg.labeller.others), *map(_labeller, more)]
+    if pseudo_labels and more and not cfg.phases.main.get("others"):
+        raise InputError("--pseudo-labels takes the place of every labeller. To have them vote, give it as --labeller.")
     if baseline is True and cfg.train_dataloader.sampler.target:
         cfg.baseline.train = True
     settings = {
         "baseline.model": None if isinstance(baseline, bool) else _weights_name(baseline),
         "labeller.foundation.weights": foundation_weights and _weights_name(foundation_weights),
         "labeller.labels": pseudo_labels and os.path.abspath(pseudo_labels),
+        "labeller.skip_missing": True if (skip_missing or foundation_weights) and cfg.get("labeller") else None,
         "train_cfg.max_iters": iters,
         "randomness.seed": seed,
         "default_hooks.checkpoint.interval": save_every,
         "model.backbone.init_cfg.checkpoint": None if init or not backbone_weights else _weights_name(backbone_weights),
     }
-    cfg.merge_from_dict({key: value for key, value in settings.items() if value is not None} | dict(options or {}))
+    cfg.scale_from_data = True
+    apply_options(cfg, {key: value for key, value in settings.items() if value is not None} | dict(options or {}))
     return driver.train(cfg) if gpus == 1 else train_in_processes(cfg, gpus)
 
 
 def _base_config(preset: str | None, method: str, init: StoredDetector | None) -> Config:
     spec = init.spec() if init else None
     family = FAMILY_PRESETS.get(spec["type"]) if spec else None
-    cfg = load_config(preset_config(family or preset or DEFAULT_PRESET, method), {"init": None})
+    default = DEFAULT_PRESET if init is None and method in methods(DEFAULT_PRESET) else PLAIN_PRESET
+    cfg = load_config(preset_config(family or preset or default, method), {"init": None})
     if init is not None:
         take_architecture(cfg, init)
     if family and preset:  # the detector is the user's, so the preset gives only its image size and length
@@ -119,8 +135,17 @@ def _base_config(preset: str | None, method: str, init: StoredDetector | None) -
         pixels.pad_size_divisor = min(pixels.pad_size_divisor, 32)  # a larger one is the old size's canvas
         for name in _LENGTHS:
             apply_changes(cfg, {name: look_up({"labeller": None, **theirs}, name)})
+        apply_changes(cfg, {"phases.main.others": theirs.phases.main.get("others")})
         cfg.meant_for_gpu = theirs.get("meant_for_gpu", False)
     return cfg
+
+
+def _labeller(given: OneSet) -> Any:
+    return (
+        {key: _weights_name(path) for key, path in given.items()}
+        if isinstance(given, Mapping)
+        else _weights_name(given)
+    )
 
 
 def _as_list(given: Any) -> list[Any]:

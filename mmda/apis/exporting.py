@@ -1,6 +1,7 @@
 """`export`: a model as one ONNX file, or as the files of its home library."""
 
 import os
+import sys
 from collections.abc import Iterable
 from importlib.util import find_spec
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 
 import mmda.compat  # noqa: F401
 
+from mmda.committee.files import stored_members
 from mmda.errors import InputError
 from mmda.exporting.native.mmdet import mmdet_files
 from mmda.exporting.native.transformers import transformers_files
@@ -15,7 +17,7 @@ from mmda.formats.files import StrPath, absolute, write_atomically
 from mmda.models import BatchedFasterRCNN, OneStageDetector, TransformersDetector
 from mmda.models.weights.hub import WEIGHTS, is_hub_name
 from mmda.models.weights.transformers_files import CONFIG, PROCESSOR
-from mmda.runs.stored_detector import read_model, read_stored
+from mmda.runs.stored_detector import build_stored, read_stored
 
 _EXTRA = ("onnx", "onnxscript", "onnxruntime")
 
@@ -38,26 +40,33 @@ def export(
 def _write_onnx(model: str, out: Path | None, min_score: float | None, overwrite: bool) -> dict[str, Any]:
     if missing := [name for name in _EXTRA if find_spec(name) is None]:
         raise InputError(f"ONNX export needs {' and '.join(missing)}: install mmda with its [export] extra.")
+    from mmda.exporting.onnx.committee import committee_model
     from mmda.exporting.onnx.graph import onnx_model
 
-    detector, classes = read_model(model, min_score)
+    stored = read_stored(model)
     default = _named_after(model, ".onnx")
     path = out or default
     if path.is_dir():
         path /= default.name
     _refuse_taken([path], model, overwrite)
-    write_atomically(path, onnx_model(detector, classes))
-    return {"onnx": str(path), "classes": classes}
+    if stored.committee:
+        write_atomically(path, committee_model(stored_members(stored, min_score), stored.classes or (), min_score))
+    else:
+        write_atomically(path, onnx_model(*build_stored(stored, min_score)))
+    return {"onnx": str(path), "classes": stored.classes}
 
 
 def _write_native(model: str, out: Path | None, min_score: float | None, overwrite: bool) -> dict[str, Any]:
-    detector, classes = read_model(model, min_score)
+    stored = read_stored(model)
+    detector, classes = build_stored(stored, min_score)
+    if stored.committee:
+        print(f"{model} is a committee, which no library runs. Its student is exported.", file=sys.stderr)
     folder = out or _named_after(model, "_native")
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file, and --format native writes a folder. Choose another --out.")
     # Not their subclasses, whose changes the library would lack.
     if type(detector) in (BatchedFasterRCNN, OneStageDetector):
-        library, files = "mmdet", mmdet_files(detector, read_stored(model).spec() or {}, classes)
+        library, files = "mmdet", mmdet_files(detector, stored.spec() or {}, classes)
     elif type(detector) is TransformersDetector:
         if min_score is not None:
             raise InputError(

@@ -38,12 +38,18 @@ def load_config(config: StrPath, options: Mapping[str, Any] | None = None) -> Co
             raise InputError("This config spells its architecture out, which init would replace. Use load_from.")
         if init:  # first, so that the options reach the settings that it brings
             take_architecture(cfg, read_stored(os.fspath(init), init_config))
-        cfg.merge_from_dict(options)
+        apply_options(cfg, options)
     for key in [key for key in cfg if key.startswith("_")]:
         cfg.pop(key)  # a file's own variables, already used up
     cfg.setdefault("name", Path(path).stem)
     cfg.setdefault("work_dir", os.path.join("work_dirs", Path(path).stem))
     return cfg
+
+
+def apply_options(cfg: Config, options: Mapping[str, Any]) -> None:
+    """An image size that a user sets stands, unless they ask for `scale_from_data` beside it."""
+    sized = any(key.startswith("model.data_preprocessor.resize") for key in options) and cfg.get("scale_from_data")
+    cfg.merge_from_dict({**({"scale_from_data": False} if sized else {}), **options})
 
 
 def train(config: StrPath, options: Mapping[str, Any] | None = None) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from typing import Any
 
 from mmda import apis, presets
 from mmda.cli import options, run_options
+from mmda.errors import InputError
 
 describe = run_options.describe_results
 _SETS = ("source", "target", "source-val", "target-val")
@@ -19,7 +20,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_file("--out", required=True, metavar="DIR", help="where model.pth and results.json go")
     add_set("--source-val", metavar="LABELS", help="labelled source images to score at the end")
     add_set("--target-val", metavar="LABELS", help="labelled target images to score at the end")
-    add("--preset", choices=presets.presets(), help=f"default: {presets.DEFAULT_PRESET}, or what suits --init")
+    add(
+        "--preset",
+        choices=presets.presets(),
+        help=f"default: {presets.DEFAULT_PRESET}; {presets.PLAIN_PRESET} with --init or another method",
+    )
     add(
         "--method",
         default=presets.DEFAULT_METHOD,
@@ -35,6 +40,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_file("--backbone-weights", metavar="FILE", help="ImageNet weights, in place of the download")
     add_file("--foundation-weights", metavar="FILE", help="DINOv2's model.safetensors, in place of the download")
     add_file("--pseudo-labels", metavar="LABELS", help="target boxes in any format, in place of the labeller's")
+    add_set(
+        "--labeller",
+        metavar="NAME",
+        help="one more labeller to try: a model as for --init, or a file of target boxes; none drops the defaults",
+    )
+    add_set("--labeller-source", metavar="LABELS", help="source boxes from the same program as the --labeller before")
+    add("--skip-missing", action="store_true", help="go on without a labeller that cannot be downloaded")
     add_file("--baseline", metavar="MODEL", default=True, help="a source-only model.pth, in place of training one")
     add("--no-baseline", dest="baseline", action="store_false", help="train no source-only model just for the verdict")
     add("--allow-overlap", action="store_true", help="accept photos that are both trained on and scored")
@@ -51,7 +63,20 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         name: getattr(args, name)
         for name in (*names, "backbone_weights", "foundation_weights", "pseudo_labels", "baseline", "allow_overlap")
     }
+    settings |= {"labellers": _labellers(args), "skip_missing": args.skip_missing}
     return apis.adapt(**sets, **settings, **options.class_options(args), options=run_options.cfg_options(args))
+
+
+def _labellers(args: argparse.Namespace) -> list[Any]:
+    found: list[Any] = []
+    for option, value in getattr(args, "in_order", []):
+        if option == "labeller":
+            found.append(value)
+        elif option == "labeller-source":
+            if not found or isinstance(found[-1], dict):
+                raise InputError("Each --labeller-source follows a --labeller of its own.")
+            found[-1] = {"target": found[-1], "source": value}
+    return found
 
 
 def _sets(args: argparse.Namespace, name: str) -> list[dict[str, Any]]:

@@ -48,6 +48,12 @@ def describe_results(results: dict[str, Any]) -> str:
     tables = [f"Scores on the {domain} domain\n{format_scores(each)}\n" for domain, each in results["scores"].items()]
     if before := results.get("source_only_scores", {}).get("target", {}).get("AP50"):
         tables.append(f"Source only scores {before:.1f} AP50 on the target.\n")
+    if members := results.get("members"):
+        alone = results["student_scores"].get("target", {}).get("AP50")
+        score = "" if alone is None else f", and scores {alone:.1f} AP50 on the target"
+        tables.append(
+            f"model.pth is a committee of {', '.join(members)}.\nstudent.pth is far smaller and faster{score}.\n"
+        )
     tables += [f"Warning: {warning}\n" for warning in results.get("warnings", ())]
     if verdict := results.get("verdict"):
         tables.append(f"Verdict: {verdict['outcome']}. {verdict['reason']}\n{verdict['reliability']}\n")

@@ -31,17 +31,20 @@ Item = TypeVar("Item", bound=_FromFile)
 class ArrayCache(ABC, Generic[Item]):
     """Keeps the arrays of as many of `records` as fit in `max_gb`, and computes the others each time.
 
-    An entry's name covers its file's path, size and change times, so a changed file is read again,
-    and `recipe`, which must cover whatever else the array depends on.
+    An entry's name covers its file's path, size and change times, so a changed file is read again.
     """
 
-    def __init__(self, records: Sequence[Item], max_gb: float, *, kind: str, dtype: type, recipe: str) -> None:
+    def __init__(self, records: Sequence[Item], max_gb: float, *, kind: str, dtype: type) -> None:
         self.folder = os.path.join(cache_dir(), kind)
-        self.dtype, self.recipe = np.dtype(dtype), recipe
+        self.dtype = np.dtype(dtype)
         self.admitted: set[tuple] = set()
         with contextlib.suppress(OSError):  # without a cache, reading is only slower
             if max_gb > 0:
                 self._admit(records, int(max_gb * GIB))
+
+    @abstractmethod
+    def recipe(self, record: Item) -> str:
+        """Whatever the array depends on, besides its file and its shape."""
 
     @abstractmethod
     def shape(self, record: Item) -> tuple[int, ...]: ...
@@ -51,7 +54,7 @@ class ArrayCache(ABC, Generic[Item]):
 
     def read(self, record: Item) -> np.ndarray:
         entry = None
-        if (record.path, self.shape(record)) in self.admitted:
+        if self._key(record) in self.admitted:
             with contextlib.suppress(OSError, ValueError):  # absent or cut short
                 entry = self._entry(record)
                 return np.fromfile(entry, self.dtype).reshape(self.shape(record))
@@ -60,10 +63,13 @@ class ArrayCache(ABC, Generic[Item]):
             self._write(entry, array)
         return array
 
+    def _key(self, record: Item) -> tuple:
+        return record.path, self.shape(record), self.recipe(record)
+
     def _entry(self, record: Item) -> str:
         stat = os.stat(file_of(record.path))
         file = (os.path.abspath(record.path), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
-        key = ascii((file, self.shape(record), self.recipe))
+        key = ascii((file, self.shape(record), self.recipe(record)))
         return os.path.join(self.folder, hashlib.sha256(key.encode()).hexdigest()[:32] + ".array")
 
     def _write(self, entry: str, array: np.ndarray) -> None:
@@ -86,9 +92,9 @@ class ArrayCache(ABC, Generic[Item]):
         room = min(limit, used + shutil.disk_usage(self.folder).free - KEEP_FREE)
         for record in records:
             size = math.prod(self.shape(record)) * self.dtype.itemsize
-            if (record.path, self.shape(record)) not in self.admitted and size <= room:
+            if self._key(record) not in self.admitted and size <= room:
                 room -= size
-                self.admitted.add((record.path, self.shape(record)))
+                self.admitted.add(self._key(record))
                 stored.pop(self._entry(record), None)
         for path, stat in sorted(stored.items(), key=lambda item: -item[1].st_mtime):
             room -= stat.st_size

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from mmda.datasets.sampler import DOMAINS
+from mmda.datasets.scale import Scale
 from mmda.errors import InputError
 from mmda.formats import LabelSet, count_boxes, join_sets, match_classes, read_images, read_labels, shared_photos
 from mmda.formats.classes import select_classes
@@ -23,6 +24,7 @@ class DomainSets:
     overlap: list[tuple[str, str]] = field(default_factory=list)  # declared photos that are in both
     shared: list[tuple[str, str]] = field(default_factory=list)  # photos in the source and in the target
     pseudo: tuple[str, ...] = ()  # the streams whose boxes are a model's
+    scales: dict[str, Scale] = field(default_factory=dict)  # empty if the config's image size stands
 
     def all(self) -> list[LabelSet]:
         return [*self.train.values(), *self.scored.values()]
@@ -60,6 +62,15 @@ def read_domains(data: dict, *, with_target: bool) -> DomainSets:
 def read_scored(data: dict, classes: Sequence[str]) -> dict[str, LabelSet]:
     present = [domain for domain in DOMAINS if (data.get(domain) or {}).get("val") is not None]
     return {domain: _read_matched(data, _settings(data, domain, "val"), classes) for domain in present}
+
+
+def read_boxes_for(sets: DomainSets, stream: str, labels: str, aliases: Mapping[str, str] | None) -> LabelSet:
+    """Boxes for some of a stream's images, in any format."""
+    images = sets.train[stream].images
+    read = read_labels(labels, images[0].path.removesuffix(images[0].name), aliases=aliases, partial=True)
+    if strangers := sorted({record.path for record in read.images} - {record.path for record in images}):
+        raise InputError(f"{labels} labels {strangers[0]}, which is not one of the {stream}'s images.")
+    return read
 
 
 def _read_source(data: dict) -> LabelSet:

@@ -1,6 +1,7 @@
 """Decoded, resized images: decoding a large PNG takes longer than a step on a GPU."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,13 +21,24 @@ def load_record(record: ImageRecord) -> np.ndarray:
     return image
 
 
-class ImageCache(ArrayCache[ImageRecord]):
-    def __init__(self, records: Sequence[ImageRecord], resize: Resize, max_gb: float) -> None:
-        self.resize = resize
-        super().__init__(records, max_gb, kind="images", dtype=np.uint8, recipe=f"{resize.style}, full contrast")
+class Sized(NamedTuple):
+    record: ImageRecord
+    resize: Resize
 
-    def shape(self, record: ImageRecord) -> tuple[int, ...]:
-        return (*self.resize.size(record.width, record.height)[::-1], 3)
+    @property
+    def path(self) -> str:
+        return self.record.path
 
-    def compute(self, record: ImageRecord) -> np.ndarray:
-        return self.resize(load_record(record))
+
+class ImageCache(ArrayCache[Sized]):
+    def __init__(self, images: Sequence[Sized], max_gb: float) -> None:
+        super().__init__(images, max_gb, kind="images", dtype=np.uint8)
+
+    def recipe(self, image: Sized) -> str:
+        return f"{image.resize.style}, full contrast"
+
+    def shape(self, image: Sized) -> tuple[int, ...]:
+        return (*image.resize.size(image.record.width, image.record.height)[::-1], 3)
+
+    def compute(self, image: Sized) -> np.ndarray:
+        return image.resize(load_record(image.record))

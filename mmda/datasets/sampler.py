@@ -62,11 +62,6 @@ class DomainBatchSampler:
                 if count
             }
 
-    def images_drawn(self, domain: str) -> list[int]:
-        """The images that any rank will see. A short run sees few."""
-        draws = min(self.stop * self.world_size * self.counts[domain], self.sizes[domain])
-        return sorted(self._draw(domain, position).image for position in range(draws))
-
     def _draw(self, domain: str, position: int) -> Draw:
         number, size = DOMAINS.index(domain), self.sizes[domain]
         epoch, offset = divmod(position, size)

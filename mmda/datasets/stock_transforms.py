@@ -36,6 +36,8 @@ def check_transform(settings: Mapping[str, Any]) -> None:
 class StockTransform:
     """Runs an `mmcv.BaseTransform` on a `Sample`. `others` are the stream's samples, for those that mix images."""
 
+    mixes_images = True
+
     def __init__(self, transform: Callable[[dict], dict | None]) -> None:
         self.transform = transform
 

@@ -1,11 +1,14 @@
 """Geometric augmentation. A transform draws only from the generator that it is given."""
 
+import math
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 from mmdet.registry import TRANSFORMS
 
 from mmda.datasets.batch import Sample
-from mmda.structures import IGNORED
+from mmda.datasets.crops import FILL, moved, pick_corner
 
 
 @TRANSFORMS.register_module()
@@ -29,12 +32,8 @@ class SeededFlip:
 class ScaleJitter:
     """Zoom by a random factor in `range`, inside the image's own frame. Modifies `image`, `boxes` and `labels`.
 
-    The frame keeps its size, so the batch's shape and cost do not change. A box that is mostly
-    cut off becomes a region to ignore.
+    The frame keeps its size, so the batch's shape and cost do not change.
     """
-
-    MIN_VISIBLE = 0.3
-    FILL = (124, 116, 104)  # the ImageNet mean
 
     def __init__(self, *, range: tuple[float, float]) -> None:
         self.log_range = np.log(range)
@@ -42,13 +41,54 @@ class ScaleJitter:
     def __call__(self, sample: Sample, rng: np.random.Generator) -> Sample:
         frame = np.array(sample.image.shape[1::-1])
         factor = np.exp(rng.uniform(*self.log_range))
-        shift = rng.random(2) * frame * (1 - factor)
-        matrix = np.column_stack([np.eye(2) * factor, shift + (factor - 1) / 2])  # OpenCV maps pixel centers
-        image = cv2.warpAffine(sample.image, matrix, tuple(frame.tolist()), borderValue=self.FILL)
-        if sample.boxes is None or sample.labels is None:
-            return Sample(image)
-        whole = sample.boxes * factor + np.tile(shift, 2)
-        boxes = whole.clip(0, np.tile(frame, 2))
-        visible = (boxes[:, 2:] - boxes[:, :2]).prod(1) / (whole[:, 2:] - whole[:, :2]).prod(1)
-        labels = np.where(visible < self.MIN_VISIBLE, IGNORED, sample.labels)
-        return Sample(image, boxes[visible > 0], labels[visible > 0])
+        return _zoomed(sample, factor, rng.random(2) * frame * (1 - factor), frame)
+
+
+@TRANSFORMS.register_module()
+class Patchwork:
+    """A square of `side` pixels, cut into one of `pieces` cells that each show another image. Modifies everything.
+
+    Each image is mirrored half of the time, zoomed by a factor in `zoom`, and cropped, mostly around an object.
+    A step then sees more scenes than in one whole image, for fewer pixels, and both domains go through in one pass.
+    """
+
+    mixes_images = True
+    SMALLEST = 96  # a cell's side that is not cut again to fit a small image
+
+    def __init__(self, *, side: int, pieces: Sequence[int], zoom: tuple[float, float]) -> None:
+        self.side, self.pieces, self.log_zoom = side, pieces, np.log(zoom)
+
+    def __call__(self, sample: Sample, rng: np.random.Generator, others: Sequence[Sample]) -> Sample:
+        side = min(self.side, 32 * math.ceil(1.5 * math.sqrt(math.prod(sample.image.shape[:2])) / 32))
+        canvas, cells = np.empty((side, side, 3), np.uint8), [(np.zeros(2, int), np.full(2, side))]
+        for _ in range(rng.choice(self.pieces) - 1):
+            corner, frame = cells.pop(0)
+            cells += _halves(corner, frame, frame + rng.random(2), rng)
+        boxes, labels = [], []
+        while cells:
+            (corner, frame), factor = cells.pop(), np.exp(rng.uniform(*self.log_zoom))
+            while (excess := frame / factor / sample.image.shape[1::-1] * (frame > self.SMALLEST)).max() > 1.2:
+                (corner, frame), rest = _halves(corner, frame, excess, rng)
+                cells.append(rest)
+            own = SeededFlip()(sample, rng)
+            part = _zoomed(own, factor, -factor * pick_corner(own, frame / factor, rng), frame)
+            canvas[corner[1] : corner[1] + frame[1], corner[0] : corner[0] + frame[0]] = part.image
+            if part.boxes is not None and part.labels is not None:
+                boxes.append(part.boxes + np.tile(corner, 2))
+                labels.append(part.labels)
+            sample = others[rng.integers(len(others))] if cells else sample
+        return Sample(canvas, np.concatenate(boxes), np.concatenate(labels)) if boxes else Sample(canvas)
+
+
+def _halves(
+    corner: np.ndarray, frame: np.ndarray, need: np.ndarray, rng: np.random.Generator
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """The corners and sizes of two cells that fill this one, cut across the axis of greater `need`."""
+    axis = np.arange(2) == need.argmax()
+    first = np.where(axis, np.ceil(frame * rng.uniform(0.35, 0.65)), frame).astype(int)
+    return [(corner, first), (corner + first * axis, frame - first * axis)]
+
+
+def _zoomed(sample: Sample, factor: float, shift: np.ndarray, frame: np.ndarray) -> Sample:
+    matrix = np.column_stack([np.eye(2) * factor, shift + (factor - 1) / 2])  # OpenCV maps pixel centers
+    return moved(sample, cv2.warpAffine(sample.image, matrix, tuple(frame.tolist()), borderValue=FILL), factor, shift)

@@ -98,7 +98,7 @@ class AdaptationRunner(Runner):
     def build_pair_loader(self, cfg: dict) -> DataLoader:
         preprocessor, on_gpu = self.adapter.detector.data_preprocessor, default_device().type == "cuda"
         geometry = {"resize": preprocessor.resize, "size_bucket": preprocessor.pad_size_divisor}
-        streams = {"sets": self.sets.train, "pseudo": self.sets.pseudo}
+        streams = {"sets": self.sets.train, "pseudo": self.sets.pseudo, "scales": self.sets.scales}
         dataset = DATASETS.build({**geometry, **cfg["dataset"]}, default_args=streams)
         sampler = build_sampler(self.cfg, self.sets, rank=self.rank, world_size=self.world_size)
         workers = cfg.get("num_workers")

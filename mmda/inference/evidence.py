@@ -11,13 +11,15 @@ import numpy as np
 import torch
 from PIL import Image
 
+from mmda.datasets.parts import spread
 from mmda.datasets.resize import Resize
 from mmda.formats import Detections, ImageRecord, LabelSet, load_image
-from mmda.inference.predictor import Predictor
+from mmda.inference.predictor import Predictor, tiling_of
 from mmda.inference.progress_bar import progress_bar
 from mmda.inference.scores import gather_in_order, own_share
 from mmda.models import SEAdaptorBank
 from mmda.scoring.label_free import Views, doubt, judge
+from mmda.tiling import Tiling
 
 IMAGES = 64  # of each domain, so that the cost does not grow with the data
 SHOWN, TO_LABEL = 6, 8
@@ -34,12 +36,6 @@ class Look:
     routing: dict[str, list[float]]  # each bank's weights
 
 
-def spread_sample(images: LabelSet, count: int) -> list[ImageRecord]:
-    """Evenly spaced, so that every folder or sequence is in it."""
-    places = np.linspace(0, len(images.images) - 1, min(count, len(images.images)))
-    return [images.images[place] for place in places.round().astype(int)]
-
-
 @torch.inference_mode()
 def look(predictor: Predictor, image: np.ndarray, mirror: bool) -> Look:
     routing: dict[str, list[float]] = {}
@@ -51,6 +47,8 @@ def look(predictor: Predictor, image: np.ndarray, mirror: bool) -> Look:
     found, pyramid = predictor.inspect(image)
     for hook in hooks:
         hook.remove()
+    if predictor.tiling and (predictor.tiling.excess(image.shape[1::-1]) > 1 or predictor.tiling.is_full(found.scores)):
+        found = predictor(image)
     again = predictor.mirrored(image) if mirror else found
     features = pyramid.maps[0][0].flatten(1)[:, pyramid.real()[0][0]].float().mean(1)
     return Look((found, again), features.cpu().numpy(), routing)
@@ -60,11 +58,12 @@ def gather_evidence(
     models: Mapping[str, Predictor], sets: Mapping[str, LabelSet], count: int
 ) -> tuple[dict[str, Any], dict[str, Any], list[str]]:
     """The verdict, the report's material and warnings. `models` has "after", and "before" if there is a baseline."""
-    records = {domain: spread_sample(images, min(count, IMAGES)) for domain, images in sets.items()}
+    records = {domain: spread(images.images, min(count, IMAGES)) for domain, images in sets.items()}
+    tiling = tiling_of(models["after"].detector)
     work = [(domain, record) for domain, chosen in records.items() for record in chosen]
     seen = []
     for domain, record in progress_bar(own_share(work), "Judging the run"):
-        image = load_image(record.path)
+        image = _central(record, tiling)
         seen.append({when: look(model, image, domain == "target") for when, model in models.items()})
     looks: dict[str, dict[str, list[Look]]] = {when: defaultdict(list) for when in models}
     for (domain, _), by_model in zip(work, gather_in_order(seen), strict=True):
@@ -75,11 +74,11 @@ def gather_evidence(
     doubts = np.array([doubt(each) for each in views["after"]])
     material = {
         "gallery": [
-            _picture(target[n], {when: views[when][n][0] for when in views})
+            _picture(target[n], tiling, {when: views[when][n][0] for when in views})
             for n in range(len(target))[:: max(len(target) // SHOWN, 1)][:SHOWN]
         ],
         "to_label": [
-            _picture(target[n], {"after": views["after"][n][0]}) | {"doubt": float(doubts[n])}
+            _picture(target[n], tiling, {"after": views["after"][n][0]}) | {"doubt": float(doubts[n])}
             for n in np.argsort(-doubts, kind="stable")[:TO_LABEL]
         ],
         "sampled": len(target),
@@ -109,13 +108,17 @@ def _feature_map(looks: Mapping[str, Sequence[Look]]) -> dict[str, list]:
     return {domain: ((rows - center) @ axes.T).round(4).tolist() for domain, rows in features.items()}
 
 
-def _picture(record: ImageRecord, found: Mapping[str, Detections]) -> dict[str, Any]:
-    image, stream = Image.fromarray(load_image(record.path)), io.BytesIO()
+def _central(record: ImageRecord, tiling: Tiling) -> np.ndarray:
+    return tiling.central_window((record.width, record.height)).of(load_image(record.path))
+
+
+def _picture(record: ImageRecord, tiling: Tiling, found: Mapping[str, Detections]) -> dict[str, Any]:
+    image, stream = Image.fromarray(_central(record, tiling)), io.BytesIO()
     image.resize(THUMBNAIL.size(*image.size), reducing_gap=2).save(stream, "JPEG", quality=80)
     return {
         "name": record.name,
-        "width": record.width,
-        "height": record.height,
+        "width": image.width,
+        "height": image.height,
         "jpeg": base64.b64encode(stream.getvalue()).decode(),
         "boxes": {
             when: np.column_stack([each.boxes, each.scores, each.labels]).round(2).tolist()

@@ -1,24 +1,31 @@
-"""Image files to boxes in original pixels."""
+"""A detector at work: pixels to boxes in original pixels."""
 
-from collections import deque
-from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
 from mmengine.model import revert_sync_batchnorm
 
 from mmda.datasets.batch import Sample, collate
-from mmda.formats import Detections, load_image
-from mmda.inference.progress_bar import progress_bar
+from mmda.datasets.scale import unknown_tiling
+from mmda.formats import Detections
+from mmda.inference.finder import Finder, relabelled
 from mmda.models.detectors.base import Detector
 from mmda.models.precision import DTYPES, autocast, choose_precision, default_device
+from mmda.scoring.average_precision import MOST_DETECTIONS
 from mmda.structures import ImageBatch, Pyramid, ScoredBoxes
+from mmda.tiling import Tiling
 
-READ_AHEAD = 4
+
+def tiling_of(detector: Detector) -> Tiling:
+    preprocessor = detector.data_preprocessor
+    tiling = preprocessor.tiling or unknown_tiling(preprocessor.resize)
+    chosen_by_user = (detector.most_boxes or 0) < MOST_DETECTIONS  # no default is that low
+    return replace(tiling, most_boxes=None if chosen_by_user else detector.most_boxes)
 
 
-class Predictor:
+class Predictor(Finder):
     """Takes `detector` over, and rewrites its layers for speed.
 
     Images go through one at a time, so that no image's boxes depend on its neighbours.
@@ -28,6 +35,7 @@ class Predictor:
     def __init__(self, detector: Detector, precision: str = "auto", labels: Sequence[int] | None = None) -> None:
         self.device = default_device()
         self.labels = np.arange(detector.num_classes) if labels is None else np.array(labels)
+        self.tiling, self.min_score = tiling_of(detector), detector.min_score
         self.precision = choose_precision(precision, self.device)
         self.detector: Detector = revert_sync_batchnorm(detector).eval().requires_grad_(False)
         self.detector.for_inference(DTYPES[self.precision])
@@ -54,24 +62,7 @@ class Predictor:
         boxes, scores = (part[0].float().cpu().numpy() for part in (found.boxes, found.scores))
         boxes = boxes / np.tile(batch.sizes[0].numpy()[::-1], 2) * np.tile(size[::-1], 2)
         kept = (scores >= self.detector.min_score) & (boxes[:, 2:] > boxes[:, :2]).all(1)
-        labels = self.labels[found.labels[0].cpu().numpy()[kept]]
-        return Detections(*(part[labels >= 0] for part in (boxes[kept], scores[kept], labels)))
+        return relabelled(Detections(boxes[kept], scores[kept], found.labels[0].cpu().numpy()[kept]), self.labels)
 
-    def __call__(self, image: np.ndarray) -> Detections:
-        """`image` is (H, W, 3) uint8 RGB."""
+    def look(self, image: np.ndarray) -> Detections:
         return self.detect(*self.prepare(image))
-
-    def mirrored(self, image: np.ndarray) -> Detections:
-        """What it finds in the mirror image, turned back."""
-        found = self(np.ascontiguousarray(image[:, ::-1]))
-        found.boxes[:, [0, 2]] = image.shape[1] - found.boxes[:, [2, 0]]
-        return found
-
-    def over_files(self, paths: Sequence[str], title: str = "Detecting") -> Iterator[Detections]:
-        """Decodes the next files while the detector runs. Shows progress under `title`."""
-        with ThreadPoolExecutor(READ_AHEAD) as pool:
-            ahead: deque[Future] = deque()
-            for number in progress_bar(range(len(paths)), title):
-                for path in paths[number + len(ahead) : number + READ_AHEAD]:
-                    ahead.append(pool.submit(lambda path: self.prepare(load_image(path)), path))
-                yield self.detect(*ahead.popleft().result())

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from mmengine.dist import all_gather_object, get_dist_info
 
 from mmda.formats import Detections, ImageRecord, LabelSet
-from mmda.inference.predictor import Predictor
+from mmda.inference.finder import Finder
 from mmda.scoring import score_detections
 
 T = TypeVar("T")
@@ -24,7 +24,7 @@ def gather_in_order(results: list[T]) -> list[T]:
 
 
 def score_sets(
-    predictor: Predictor,
+    predictor: Finder,
     sets: Mapping[str, LabelSet],
     each_image: Callable[[ImageRecord, Detections], None] | None = None,
 ) -> dict[str, Any]:

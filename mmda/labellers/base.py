@@ -15,4 +15,4 @@ class Labeller(Protocol):
     """Built from its settings, and from `classes`: the run's class names, which its labels index."""
 
     def __call__(self, images: Sequence[np.ndarray]) -> list[Detections]:
-        """Images are (H, W, 3) uint8 RGB, and boxes are in their pixels."""
+        """Images are (H, W, 3) uint8 RGB, and boxes are in their pixels. A large image comes in windows."""

@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from mmda.committee.files import build_finder
 from mmda.errors import InputError
 from mmda.formats import Detections
 from mmda.formats.classes import renamed, tidy
 from mmda.formats.problems import listed
-from mmda.inference.predictor import Predictor
 from mmda.labellers.base import LABELLERS
-from mmda.runs.stored_detector import read_model
+from mmda.runs.stored_detector import read_stored
 
 
 @LABELLERS.register_module()
@@ -20,12 +20,12 @@ class DetectorLabeller:
     def __init__(
         self, *, classes: Sequence[str], model: str, aliases: Mapping[str, str] | None = None, precision: str = "auto"
     ) -> None:
-        detector, own = read_model(model)
-        names = [renamed(tidy(name), aliases or {}) for name in own]
+        stored = read_stored(model, asked_for=[*classes, *(aliases or ())])
+        names = [renamed(tidy(name), aliases or {}) for name in stored.classes or ()]
         if not set(names) & set(classes):
             raise InputError(f"The labeller {model} has none of the classes {listed(classes)}. Give it aliases.")
         labels = [classes.index(name) if name in classes else -1 for name in names]
-        self.predictor = Predictor(detector, precision, labels)
+        self.predictor = build_finder(stored, precision=precision, labels=labels)
 
     def __call__(self, images: Sequence[np.ndarray]) -> list[Detections]:
-        return [self.predictor(image) for image in images]
+        return [self.predictor.look(image) for image in images]

@@ -12,9 +12,11 @@ from mmda.inference.predictor import Predictor
 from mmda.labellers import token_pyramid  # noqa: F401  (registers the heads' parts)
 from mmda.labellers.base import LABELLERS
 from mmda.labellers.token_dataset import Tokenizer, token_batch
-from mmda.runs.stored_detector import read_model
+from mmda.models import BatchedFasterRCNN
+from mmda.runs.stored_detector import build_stored, read_stored
 
 NESTED = 0.7
+MOST_BOXES = 600  # in one window, however few the source had. Its tokens could tell no more apart
 
 
 @LABELLERS.register_module()
@@ -24,7 +26,9 @@ class FoundationLabeller:
     def __init__(
         self, *, classes: Sequence[str], heads: str, foundation: Mapping[str, Any], min_score: float, precision: str
     ) -> None:
-        detector, _ = read_model(heads, min_score)
+        stored = read_stored(heads)
+        BatchedFasterRCNN.make_room(stored.spec(), MOST_BOXES)
+        detector, _ = build_stored(stored, min_score)
         self.predictor = Predictor(detector, precision)
         self.tokenizer = Tokenizer(detector.data_preprocessor.resize, foundation, precision)
 

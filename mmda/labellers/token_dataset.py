@@ -11,10 +11,10 @@ from mmdet.registry import DATASETS
 
 from mmda.datasets.array_cache import ArrayCache
 from mmda.datasets.batch import Sample, collate
-from mmda.datasets.domain_pair import DomainPairDataset
-from mmda.datasets.image_cache import load_record
+from mmda.datasets.domain_pair import DomainPairDataset, labelled_sample
+from mmda.datasets.parts import Part, sample_parts
 from mmda.datasets.resize import Resize
-from mmda.formats import ImageRecord
+from mmda.datasets.scale import unknown_tiling
 from mmda.labellers.dinov2 import PATCH, DINOv2
 from mmda.labellers.token_pyramid import TokenPreprocessor
 from mmda.models.precision import DTYPES, choose_precision, default_device
@@ -22,25 +22,26 @@ from mmda.models.weights.files import read_weights
 from mmda.structures import ImageBatch
 
 STRIDE = TokenPreprocessor.pad_size_divisor
-_REMEDY = (
+FOUNDATION_REMEDY = (
     "give its path by --foundation-weights (labeller.foundation.weights in a config). --method aldi needs no such file"
 )
 
 
 class View(NamedTuple):
-    """An image at `zoom` times the size at which the student sees it."""
+    """A part of an image, at `zoom` times the size at which the student sees it."""
 
-    record: ImageRecord
+    part: Part
     zoom: float
+    negative: bool
 
     @property
     def path(self) -> str:
-        return self.record.path
+        return self.part.record.path
 
 
 def foundation_model(foundation: Mapping[str, Any], precision: str) -> tuple[DINOv2, str]:
     """The model, and a digest of all that decides its tokens."""
-    state, device = read_weights(foundation["weights"], _REMEDY)["state_dict"], default_device()
+    state, device = read_weights(foundation["weights"], FOUNDATION_REMEDY)["state_dict"], default_device()
     model = DINOv2(state, foundation["depths"], device, choose_precision(precision, device))
     digest = hashlib.sha256(ascii((model.taps, DTYPES[model.precision], device.type)).encode())
     for _, tensor in sorted(state.items()):
@@ -66,31 +67,48 @@ class Tokenizer:
 
 
 class TokenCache(ArrayCache[View]):
-    def __init__(self, records: Sequence[ImageRecord], tokenizer: Tokenizer, max_gb: float) -> None:
+    def __init__(self, views: Sequence[View], tokenizer: Tokenizer, max_gb: float) -> None:
         self.tokenizer = tokenizer
-        views = [View(record, zoom) for zoom in tokenizer.zooms for record in records]
-        super().__init__(views, max_gb, kind="tokens", dtype=np.float16, recipe=tokenizer.digest)
+        super().__init__(views, max_gb, kind="tokens", dtype=np.float16)
+
+    def recipe(self, view: View) -> str:
+        plain = view.part.labelled is view.part.record and not view.negative
+        return self.tokenizer.digest + ("" if plain else f"{tuple(view.part.window)} {view.negative}")
 
     def shape(self, view: View) -> tuple[int, ...]:
-        return self.tokenizer.shape(view.record.width, view.record.height, view.zoom)
+        return self.tokenizer.shape(*view.part.window.size(), view.zoom)
 
     def compute(self, view: View) -> np.ndarray:
-        return self.tokenizer(load_record(view.record), view.zoom)
+        return self.tokenizer(255 - view.part.load() if view.negative else view.part.load(), view.zoom)
 
 
 @DATASETS.register_module()
 class TokenDataset(DomainPairDataset):
-    """Batches whose `images` are (B, h, w, C) tokens, with sizes and boxes at STRIDE pixels a token."""
+    """The source as batches whose `images` are (B, h, w, C) tokens, with sizes and boxes at STRIDE pixels a token.
+
+    `foundation` may bound the `images` that it takes, and give the share of them that are seen as `negatives`.
+    """
 
     def __init__(self, *, foundation: dict, precision: str, **dataset: Any) -> None:
         self.foundation, self.precision = foundation, precision
         super().__init__(**dataset)
 
-    def build_cache(self, records: Sequence[ImageRecord], resize: Resize, max_gb: float) -> ArrayCache:
-        return TokenCache(records, Tokenizer(resize, self.foundation, self.precision), max_gb)
+    def build_cache(self, max_gb: float) -> ArrayCache:
+        tiling = self.scales["source"].tiling if self.scales else unknown_tiling(self.resize)
+        parts = sample_parts(self.sets["source"], tiling, self.foundation.get("images"))
+        zooms = self.foundation["zooms"]
+        negative = np.random.default_rng(0).random(len(parts)) < self.foundation.get("negatives", 0)
+        self.views = [
+            [View(part, zoom, bool(own)) for zoom in zooms] for part, own in zip(parts, negative, strict=True)
+        ]
+        tokenizer = Tokenizer(self.resize, self.foundation, self.precision)
+        return TokenCache([view for views in zip(*self.views, strict=True) for view in views], tokenizer, max_gb)
 
-    def read(self, record: ImageRecord, rng: np.random.Generator) -> np.ndarray:
-        return self.cache.read(View(record, rng.choice(self.foundation["zooms"])))
+    def load(self, stream: str, image: int, rng: np.random.Generator) -> Sample:
+        if len(self.views) != len(self.sets[stream].images):
+            image = int(rng.integers(len(self.views)))
+        view = self.views[image][rng.choice(len(self.views[image]))]
+        return labelled_sample(self.cache.read(view), view.part.labelled)
 
     def collate(self, samples: Sequence[Sample]) -> ImageBatch:
         return token_batch(samples)

@@ -6,6 +6,7 @@ from mmengine.model import BaseDataPreprocessor, BaseModule
 from torch import Tensor, nn
 
 from mmda.datasets.resize import Resize
+from mmda.tiling import Tiling
 
 
 @MODELS.register_module()
@@ -14,9 +15,10 @@ class TokenPreprocessor(BaseDataPreprocessor):
 
     pad_size_divisor = 16
 
-    def __init__(self, *, resize: dict) -> None:
+    def __init__(self, *, resize: dict, tiling: dict | None = None) -> None:
         super().__init__()
         self.resize = Resize(**resize)
+        self.tiling = Tiling(**tiling) if tiling else None
 
     def forward(self, tokens: Tensor, sizes: Tensor) -> Tensor:  # type: ignore[override]
         return tokens.float().permute(0, 3, 1, 2)

@@ -13,6 +13,7 @@ from mmda.models.backbones.se_adaptor_resnet import SEAdaptorResNet
 from mmda.models.detectors.base import Detector
 from mmda.models.detectors.faster_rcnn import BatchedFasterRCNN
 from mmda.models.detectors.one_stage import OneStageDetector
+from mmda.models.detectors.open_vocabulary import OpenVocabularyDetector
 from mmda.models.detectors.transformers import TransformersDetector
 from mmda.models.domain_heads.classifier import ImageDomainHead, InstanceDomainHead
 from mmda.models.layers.gradient_reversal import GradientReversal
@@ -40,6 +41,7 @@ __all__ = [
     "MeanTeacher",
     "Objective",
     "OneStageDetector",
+    "OpenVocabularyDetector",
     "SEAdaptorBank",
     "SEAdaptorResNet",
     "SoftDistillation",

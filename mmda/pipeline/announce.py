@@ -1,21 +1,21 @@
 """What a run says before it trains: its device, what it trains on, and what it left out."""
 
 import sys
+from collections.abc import Mapping
 
 import torch
 from mmengine.config import Config
 
 from mmda.datasets.domains import DomainSets
 from mmda.datasets.resize import Resize
+from mmda.datasets.scale import Scale
 from mmda.formats import LabelSet, count_boxes
 from mmda.left_out import describe_left_out
 from mmda.models.precision import default_device
 
 
 def announce(cfg: Config, sets: DomainSets) -> None:
-    size = Resize(**cfg.model.data_preprocessor.resize)
-    how = "stretched to" if not size.keep_ratio else "resized to fit" if size.enlarge else "shrunk to fit"
-    lines = [*_device(cfg), f"Images are {how} {size.long_side}x{size.short_side}."]
+    lines = _device(cfg)
     for stream, images in sets.train.items():
         lines += _set(f"Training on the {stream}", images)
     for domain, images in sets.scored.items():
@@ -26,6 +26,21 @@ def announce(cfg: Config, sets: DomainSets) -> None:
             f"such as {sets.shared[0][1]}."
         )
     print("\n".join(lines), file=sys.stderr)
+
+
+def announce_scale(cfg: Config, scales: Mapping[str, Scale]) -> None:
+    lines = [] if scales else [f"Images are {_resized(Resize(**cfg.model.data_preprocessor.resize))}."]
+    for stream, scale in scales.items():
+        crops = f", and seen in crops of {scale.window.long_side}x{scale.window.short_side}" * (scale.tiling.span > 1)
+        lines.append(f"The {stream}'s images are {_resized(scale.whole)}{crops}.")
+    print("\n".join(lines), file=sys.stderr)
+
+
+def _resized(size: Resize) -> str:
+    how = "stretched to" if not size.keep_ratio else "resized to fit" if size.enlarge else "shrunk to fit"
+    if size.zoom > 1:
+        how = f"enlarged {size.zoom} times, for their small objects, up to"
+    return f"{how} {size.long_side}x{size.short_side}"
 
 
 def _device(cfg: Config) -> list[str]:

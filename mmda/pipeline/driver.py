@@ -16,11 +16,11 @@ from mmda.engine.hooks.refused import check_hooks
 from mmda.formats import check_aliases
 from mmda.formats.fingerprints import decoding_errors
 from mmda.models.allocator import keeping_freed_memory, release_memory
+from mmda.models.weights.hub import fetch
 from mmda.pipeline.announce import announce
 from mmda.pipeline.finish import Clock
 from mmda.pipeline.phases.adapt import Adapt
 from mmda.pipeline.phases.base import Run
-from mmda.pipeline.phases.train import Train
 from mmda.pipeline.plan import phase_files, plan
 from mmda.pipeline.resolve import resolve
 from mmda.runs.checkpoints import read_checkpoint
@@ -77,19 +77,19 @@ def run_early_phases(cfg: Config, sets: DomainSets, checkpoint: dict[str, Any] |
         check_same_run(stored, run.identity)
     with blaming_the_config():
         early, main = plan(run)
-        trainings = [phase for phase in [*early, main] if isinstance(phase, Train)]
-        for training in trainings:
-            if early and training is not early[0]:  # the first meets its mistakes at once
-                training.check()
-    read = [*sets.all(), *(own for phase in trainings for own in phase.given_sets().all())]
+        fetch([own for phase in (early if checkpoint else [*early, main]) for own in phase.downloads()])
+        for phase in [*early, main][1:]:  # the first meets its mistakes at once
+            phase.check()
+    names = [name for own in sets.all() for name in own.original_classes]
+    names += [name for phase in [*early, main] for name in phase.class_names()]
     if not earlier:
-        names = [name for own in read for name in own.original_classes]
         check_aliases(cfg.data.get("aliases") or {}, [*names, *((start and start.classes) or ())])
     if is_main_process():
         announce(cfg, sets)
         save_config(cfg, folder / CONFIG)
         save_json(run.identity | {"images": images}, folder / IDENTITY)
     for phase in early:
-        phase.work()
+        with run.timing(phase.name):
+            phase.work()
         release_memory()
     return main

@@ -9,17 +9,19 @@ from typing import Any
 from mmengine.config import Config
 from mmengine.dist import is_main_process
 
+from mmda.committee.files import build_finder
 from mmda.datasets.domains import DomainSets, read_scored
 from mmda.engine.hooks.refused import check_hooks
 from mmda.engine.runner import AdaptationRunner
 from mmda.errors import InputError
 from mmda.formats.classes import renamed, tidy
+from mmda.inference.scores import score_sets
 from mmda.models.adaptation.adapter import TRAINING_SETTINGS
 from mmda.models.allocator import keeping_freed_memory
 from mmda.models.precision import choose_precision, default_device
 from mmda.models.weights.files import load_weights
 from mmda.pipeline.plan import phase_files
-from mmda.pipeline.resolve import set_classes
+from mmda.pipeline.resolve import set_classes, take_scale
 from mmda.pipeline.results import results_content
 from mmda.runs.migrations import upgrade_config
 from mmda.runs.names import RESULTS, TEST_RESULTS
@@ -56,11 +58,16 @@ def evaluate_checkpoint(cfg: Config, checkpoint: str) -> dict[str, Any]:
     with blaming_the_config():
         check_hooks(cfg)
         set_classes(cfg, classes)
+        if cfg.get("scale_from_data"):
+            take_scale(cfg, stored)
         runner = AdaptationRunner.of(cfg, sets)
     runner.labels = [merged.index(name) for name in names]
     load_weights(runner.adapter.detector, stored.state, checkpoint, optional=UNUSED_PARTS)
     with closing(runner.visualizer), keeping_freed_memory():
         results = results_content(cfg, sets, runner.test(), choose_precision(cfg.precision, default_device()))
+        if stored.committee:
+            scores = score_sets(build_finder(stored, precision=cfg.precision, labels=runner.labels), sets.scored)
+            results |= {"scores": scores, "student_scores": results["scores"]}
     results |= {"checkpoint": checkpoint, "timing": {"total_seconds": time.perf_counter() - started}}
     if is_main_process():
         save_json(results, path)

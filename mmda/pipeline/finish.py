@@ -11,11 +11,14 @@ from mmda.engine.runner import AdaptationRunner
 from mmda.inference.evidence import gather_evidence
 from mmda.inference.predictor import Predictor
 from mmda.inference.scores import score_sets
+from mmda.pipeline.joining import JOINING, join_others
+from mmda.pipeline.phases.audition import read_audition
+from mmda.pipeline.phases.base import Run
 from mmda.pipeline.results import results_content
 from mmda.report.page import render_report
 from mmda.runs.finished import FinishedRun
 from mmda.runs.identity import settings_digest
-from mmda.runs.names import EVIDENCE, EVIDENCE_VERSION, MODEL, REPORT, RESULTS
+from mmda.runs.names import AUDITION, EVIDENCE, EVIDENCE_VERSION, MODEL, REPORT, RESULTS
 from mmda.runs.saving import save_json, save_text
 from mmda.runs.stored_detector import read_model
 
@@ -25,11 +28,18 @@ class Clock:
         self.wall, self.processor = time.perf_counter(), time.process_time()
 
 
-def finish(runner: AdaptationRunner, baseline: str | None, clock: Clock) -> dict[str, Any]:
+def finish(
+    run: Run, runner: AdaptationRunner, baseline: str | None, others: str | None, clock: Clock
+) -> dict[str, Any]:
+    """`others` is an audition whose labellers may join the model."""
     barrier()  # the first rank has written the model
     folder, precision = Path(runner.work_dir), runner.optim_wrapper.precision
     models = {"after": Predictor(read_model(str(folder / MODEL))[0], precision)}
     results = results_content(runner.cfg, runner.sets, runner.scores, precision)
+    if others is not None:
+        results |= join_others(run, others, models["after"], runner.scores)
+    if (audition := others or str(folder / AUDITION)) in (others, *run.made):
+        results["labellers"] = read_audition(audition)
     if baseline is not None:
         models["before"] = Predictor(read_model(baseline)[0], precision)
         target = {domain: labels for domain, labels in runner.sets.scored.items() if domain == "target"}
@@ -43,7 +53,8 @@ def finish(runner: AdaptationRunner, baseline: str | None, clock: Clock) -> dict
         "steps": runner.iter,
         "timing": {
             "train_seconds": runner.train_loop.seconds,
-            "processor_seconds": runner.trained_at - clock.processor,
+            "processor_seconds": runner.trained_at - clock.processor + run.seconds.get(JOINING, 0),
+            "phase_seconds": run.seconds,
             "total_seconds": time.perf_counter() - clock.wall,
         },
         "history": runner.history,

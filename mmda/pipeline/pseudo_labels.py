@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from mmengine.dist import is_main_process
 
-from mmda.datasets.domains import DomainSets
+from mmda.datasets.domains import DomainSets, read_boxes_for
 from mmda.errors import InputError
-from mmda.formats import ImageRecord, count_boxes, match_classes, read_labels
+from mmda.formats import ImageRecord, count_boxes, match_classes
 from mmda.geometry import paired_iou
 from mmda.models.adaptation.fusion import SAME_OBJECT
 
@@ -27,23 +27,21 @@ def with_pseudo_labels(
     data: Mapping[str, Any],
     given: bool,
     quiet: bool = False,
+    keep_unlisted: bool = False,
 ) -> DomainSets:
-    """Of a file that a user has `given`, only the images in it are kept: the others are not known to be empty.
+    """Only the images in the file are kept: the others are not known to be empty.
 
-    `data` has the `aliases` and `classes` that apply to the file.
+    `data` has the `aliases` and `classes` that apply to the file, and `given` says whether it is a user's.
     """
     images, speak = sets.train[stream], is_main_process() and not quiet
     if images.classes:
         if speak:
             print(f"The {stream} has real labels, so {labels} is not used.", file=sys.stderr)
         return sets
-    folder = images.images[0].path.removesuffix(images.images[0].name)
-    read = read_labels(labels, folder, aliases=data.get("aliases"), partial=True)
+    read = read_boxes_for(sets, stream, labels, data.get("aliases"))
     found = match_classes(read, sets.classes, drop_others=bool(data.get("classes")))
     labelled = {record.path: by_score(record, threshold, unsure) for record in found.images}
-    if strangers := sorted(labelled.keys() - {record.path for record in images.images}):
-        raise InputError(f"{labels} labels {strangers[0]}, which is not one of the {stream}'s images.")
-    kept = [labelled.get(each.path, each) for each in images.images if each.path in labelled or not given]
+    kept = [labelled.get(each.path, each) for each in images.images if each.path in labelled or keep_unlisted]
     learnt = replace(images, classes=sets.classes, images=kept, original_classes=found.original_classes)
     objects, total = sum(count_boxes(learnt).values()), sum(len(record.boxes) for record in found.images)
     if given and not objects:
@@ -71,8 +69,12 @@ def by_score(record: ImageRecord, threshold: float, unsure: float) -> ImageRecor
         return record
     scores = np.nan_to_num(record.scores, nan=1.0)
     kept = scores >= min(unsure, threshold) - _ROUNDING
+    order = np.argsort(record.boxes[:, 0])
+    lefts = record.boxes[order, 0]
     for number in np.flatnonzero(kept):
-        surer = (record.labels == record.labels[number]) & (scores > scores[number])
+        left, _, right, _ = record.boxes[number]  # a repeat starts within a width of this box's left edge
+        near = order[np.searchsorted(lefts, 2 * left - right) : np.searchsorted(lefts, right)]
+        surer = near[(record.labels[near] == record.labels[number]) & (scores[near] > scores[number])]
         kept[number] = not (paired_iou(record.boxes[surer], record.boxes[number]) > SAME_OBJECT).any()
     crowd = record.crowd | (scores < threshold - _ROUNDING)
     return replace(record, boxes=record.boxes[kept], labels=record.labels[kept], crowd=crowd[kept], scores=None)

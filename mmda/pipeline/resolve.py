@@ -1,21 +1,25 @@
 """Filling in the settings that the data, the hardware, the starting weights or a resumed run decide."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from mmengine.config import Config
 from mmengine.dist import sync_random_seed
 
+from mmda.datasets.resize import Resize
+from mmda.datasets.scale import Scale, choose_scales
 from mmda.engine.compiling import choose_compiling
 from mmda.engine.runner import batches_of
 from mmda.errors import InputError
+from mmda.formats import LabelSet
 from mmda.models.adaptation.adapter import detector_spec
 from mmda.models.detectors.base import detector_class
 from mmda.models.precision import choose_precision, default_device
 from mmda.models.weights.files import ADAPTOR
 from mmda.pipeline.starting import keep_trained_banks
-from mmda.runs.model_file import stored_spec
+from mmda.runs.model_file import build_detector, stored_spec
 from mmda.runs.stored_detector import StoredDetector
+from mmda.scoring.average_precision import MOST_DETECTIONS
 
 
 def resolve(cfg: Config, classes: Sequence[str], start: StoredDetector | None, stored: dict[str, Any] | None) -> None:
@@ -46,6 +50,26 @@ def complete(cfg: Config, classes: Sequence[str], start: StoredDetector | None) 
     for scheduler in [schedulers] if isinstance(schedulers, dict) else schedulers:
         if scheduler.setdefault("by_epoch", False):
             raise InputError(f"{scheduler['type']} has by_epoch=True, but a run counts steps and has no epochs.")
+
+
+def fit_to_data(cfg: Config, streams: Mapping[str, LabelSet]) -> dict[str, Scale]:
+    """Each stream's scale, if `scale_from_data` is on. The model takes the last stream's, and room for its boxes."""
+    if not cfg.get("scale_from_data"):
+        return {}
+    scales = choose_scales(streams, Resize(**cfg.model.data_preprocessor.resize))
+    cfg.model.data_preprocessor.update([*scales.values()][-1].preprocessor_settings())
+    if (boxes := 2 * max(scale.most_objects for scale in scales.values())) > MOST_DETECTIONS:
+        detector_class(detector_spec(cfg.model)["type"]).make_room(cfg.model, boxes)
+    return scales
+
+
+def take_scale(cfg: Config, stored: StoredDetector) -> None:
+    """What `fit_to_data` chose in the run that wrote `stored`."""
+    spec = stored.spec() if stored.is_ours else None
+    if spec and spec["data_preprocessor"].get("tiling"):
+        cfg.model.data_preprocessor.update({key: spec["data_preprocessor"][key] for key in ("resize", "tiling")})
+        if (boxes := build_detector(spec).most_boxes or 0) > MOST_DETECTIONS:
+            detector_class(detector_spec(cfg.model)["type"]).make_room(cfg.model, boxes)
 
 
 def set_classes(cfg: Config, classes: Sequence[str]) -> None:

@@ -18,7 +18,7 @@ from mmda.settings.text import plain
 
 LABELS = "{} labels"  # the key of a stream's pseudo-labels
 _DECISIVE = ["model", "labeller", "baseline", "phases", "optim_wrapper", "param_scheduler", "auto_scale_lr"]
-_DECISIVE += ["load_from", "compile"]
+_DECISIVE += ["load_from", "compile", "scale_from_data"]
 
 
 def image_digests(streams: Mapping[str, LabelSet]) -> dict[str, dict[str, str]]:
@@ -42,7 +42,8 @@ def identity_of(cfg: Config, streams: Mapping[str, LabelSet], images: Mapping[st
         "data": {stream: fingerprint(own) for stream, own in streams.items()},
         "pixels": {stream: _digest(own) for stream, own in images.items()},
     }
-    (identity["labeller"] or {}).pop("cache_gb", None)
+    for key in ("cache_gb", "skip_missing"):
+        (identity["labeller"] or {}).pop(key, None)
     return json.loads(json.dumps(identity))  # so that a list and a tuple are alike
 
 

@@ -1,4 +1,4 @@
-"""Files of format version 1, as today's code needs them."""
+"""Files of older format versions, as today's code needs them."""
 
 from typing import Any
 
@@ -27,7 +27,15 @@ def upgrade_config(cfg: Config) -> None:
     if "phases" not in cfg and "baseline" in cfg:
         cfg.phases = Config.fromfile(CONFIG_DIR / "_base_" / "methods" / "labeller.py").phases
         cfg.setdefault("labeller", None)
+        for key in ("others", "unsure", "share"):
+            cfg.phases.label.pop(key)
+        cfg.phases.pop("audition")
         cfg.get("train_dataloader", {}).pop("persistent_workers", None)
+
+
+def kept_unlisted(labels_digest: str | None, images: int) -> bool:
+    """Up to version 2, a run left unlabelled the images that it would never draw, and kept them in its sampler."""
+    return (labels_digest or "").startswith(f"{images} images")
 
 
 def comparable(stored: dict[str, Any], current: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -6,11 +6,12 @@ from mmda.errors import InputError
 
 MODEL, CONFIG, IDENTITY = "model.pth", "config.py", "run.json"
 RESULTS, TEST_RESULTS, EVIDENCE, REPORT = "results.json", "test_results.json", "evidence.json", "report.html"
+STUDENT, AUDITION = "student.pth", "labellers.json"
 CHECKPOINTS = "iter_*.pth"
 PREDICTIONS, PARTIAL_PREDICTIONS, DRAWN = "predictions.json", "predictions_partial.json", "drawn"
 
-MODEL_VERSION = 2  # of model files, checkpoints and run.json
-RESULTS_VERSION = EVIDENCE_VERSION = 1
+MODEL_VERSION = 3  # of model files, checkpoints and run.json
+RESULTS_VERSION = EVIDENCE_VERSION = AUDITION_VERSION = 1
 
 
 def labels_file(stream: str) -> str:

@@ -1,7 +1,7 @@
 """AP as pycocotools computes it for boxes, over all areas."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,8 +9,17 @@ from mmda.errors import InputError
 from mmda.formats.records import ANY_CLASS, Detections, LabelSet
 from mmda.scoring.matching import THRESHOLDS, covered, match, rank_in_group
 
-MOST_DETECTIONS = 100  # of one class in one image
+MOST_DETECTIONS = 100  # of one class in one image, unless an image has more objects than that
 _RECALLS = np.linspace(0, 1, 101)
+
+
+class Judged(NamedTuple):
+    """One class's detections, best first. One that is neither a hit nor a miss lies in a region to ignore."""
+
+    scores: np.ndarray  # (D,)
+    hits: np.ndarray  # (D, T): at each IoU threshold
+    misses: np.ndarray  # (D, T)
+    objects: int
 
 
 def score_detections(labels: LabelSet, detections: Sequence[Detections]) -> dict[str, Any]:
@@ -19,6 +28,14 @@ def score_detections(labels: LabelSet, detections: Sequence[Detections]) -> dict
     `detections` has one item an image, in order, with labels that index `labels.classes`. A class with no
     labelled boxes scores None and is left out of the means.
     """
+    judged = dict(zip(labels.classes, judge_detections(labels, detections), strict=True))
+    curves = {name: [average_precision(own)] if own.objects else [] for name, own in judged.items()}
+    per_class = {name: {**_summary(curves[name]), "boxes": own.objects} for name, own in judged.items()}
+    return {**_summary([ap for own in curves.values() for ap in own]), "per_class": per_class}
+
+
+def judge_detections(labels: LabelSet, detections: Sequence[Detections]) -> list[Judged]:
+    """For each class."""
     if len(detections) != len(labels.images):
         raise ValueError(f"Got detections for {len(detections)} images, and labels for {len(labels.images)}.")
     count = len(labels.classes)
@@ -32,7 +49,8 @@ def score_detections(labels: LabelSet, detections: Sequence[Detections]) -> dict
     groups = images * count + classes
     by_score = np.argsort(-scores, kind="stable")  # ties stay in image order, then in the order given
     order = by_score[np.argsort(groups[by_score], kind="stable")]
-    order = order[rank_in_group(groups[order]) < MOST_DETECTIONS]
+    if all(len(image.crowd) - np.count_nonzero(image.crowd) <= MOST_DETECTIONS for image in labels.images):
+        order = order[rank_in_group(groups[order]) < MOST_DETECTIONS]
     images, groups, boxes = images[order], groups[order], boxes[order]
 
     true_images, true_classes, true_boxes = _flatten(labels.images)
@@ -52,12 +70,7 @@ def score_detections(labels: LabelSet, detections: Sequence[Detections]) -> dict
     ranked = ranked[np.argsort(classes[ranked], kind="stable")]
     rows = np.split(row[ranked], np.searchsorted(classes[ranked], np.arange(1, count)))
     totals = np.bincount(true_classes[objects], minlength=count).tolist()
-    curves = {
-        name: [_average_precision(hits[own], misses[own], total)] if total else []
-        for name, own, total in zip(labels.classes, rows, totals, strict=False)
-    }
-    per_class = {name: {**_summary(curves[name]), "boxes": n} for name, n in zip(curves, totals, strict=True)}
-    return {**_summary([ap for own in curves.values() for ap in own]), "per_class": per_class}
+    return [Judged(scores[order[own]], hits[own], misses[own], total) for own, total in zip(rows, totals, strict=False)]
 
 
 def _flatten(items: Sequence[Any]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -68,14 +81,14 @@ def _flatten(items: Sequence[Any]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return images, labels, boxes
 
 
-def _average_precision(hits: np.ndarray, misses: np.ndarray, total: int) -> np.ndarray:
+def average_precision(judged: Judged) -> np.ndarray:
     """One class's AP at each threshold. Precision peaks at hits, so the curve needs only those."""
     result = np.zeros(len(THRESHOLDS))
-    for threshold, (hit, miss) in enumerate(zip(hits.T, misses.T, strict=True)):
+    for threshold, (hit, miss) in enumerate(zip(judged.hits.T, judged.misses.T, strict=True)):
         place = np.flatnonzero(hit[hit | miss]) + 1
         found = np.arange(1, len(place) + 1)
         precision = np.maximum.accumulate((found / place)[::-1])[::-1]
-        result[threshold] = np.append(precision, 0)[np.searchsorted(found / total, _RECALLS)].mean()
+        result[threshold] = np.append(precision, 0)[np.searchsorted(found / judged.objects, _RECALLS)].mean()
     return result
 
 

@@ -50,9 +50,15 @@ def _overlaps(
     groups: np.ndarray, boxes: np.ndarray, true_groups: np.ndarray, true_boxes: np.ndarray, *, crowd: bool
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Detection index, labelled index and IoU of the pairs in one group that reach the lowest threshold."""
-    by_group = np.argsort(true_groups, kind="stable")
-    first = np.searchsorted(true_groups[by_group], groups)
-    counts = np.searchsorted(true_groups[by_group], groups, side="right") - first
+    # Sorted by group, then from left to right, so that a detection meets only the boxes in its reach.
+    low, spread = true_boxes[:, 0].min(initial=0), np.ptp(np.append(true_boxes[:, 0], 0)) + 2
+    by_group = np.lexsort((true_boxes[:, 0], true_groups))
+    places = (true_groups * spread + true_boxes[:, 0] - low)[by_group]
+    # At an IoU of a half, left edges are no further apart than the detection is wide.
+    reach = np.inf if crowd else np.abs(boxes[:, 2] - boxes[:, 0]) + 1
+    start, stop = (groups * spread + (boxes[:, 0] - low + side * reach).clip(-0.5, spread - 1.5) for side in (-1, 1))
+    first = np.searchsorted(places, start)
+    counts = np.searchsorted(places, stop, side="right") - first
     cuts = np.flatnonzero(np.diff(np.cumsum(counts) // _PAIRS_AT_ONCE)) + 1
     parts = []
     for chunk in np.split(np.arange(len(groups)), cuts):

@@ -17,6 +17,7 @@ _KNOWN = {
     "labeller": (
         *("labels", "foundation", "model", "cache_gb", "length"),
         *("threshold", "unsure", "optim_wrapper", "param_scheduler"),
+        *("others", "audition_images", "skip_missing", "share"),
     ),
 }
 _HINTS = {

@@ -75,6 +75,7 @@ def test_a_missing_foundation_model_is_named_before_any_training(mmda, scenes, t
 
     monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *args, **kwargs: None)
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", offline)
+    monkeypatch.setattr(huggingface_hub, "get_hf_file_metadata", offline)
     message = mmda(*adapt_arguments(scenes, scenes / "hazy", tmp_path), status=1)
     assert all(
         part in message for part in ("model.safetensors", "dinov2-small", "--foundation-weights", "--method aldi")

@@ -8,7 +8,7 @@ from PIL import Image
 from mmda.datasets import DomainBatchSampler, DomainPairDataset, array_cache, image_cache
 from mmda.datasets.array_cache import GIB
 from mmda.datasets.batch import Sample, collate
-from mmda.datasets.image_cache import ImageCache
+from mmda.datasets.image_cache import ImageCache, Sized
 from mmda.datasets.resize import Resize
 from mmda.datasets.sampler import Draw
 from mmda.formats import ImageRecord, LabelSet, read_images
@@ -81,7 +81,7 @@ def photos(tmp_path, monkeypatch):
     (tmp_path / "photos").mkdir()
     for shade in range(6):
         Image.new("RGB", (20, 10), (shade,) * 3).save(tmp_path / "photos" / f"{shade}.bmp")
-    return read_images(tmp_path / "photos").images
+    return [Sized(record, Resize(10, 10)) for record in read_images(tmp_path / "photos").images]
 
 
 def shades(cache, records):
@@ -89,7 +89,7 @@ def shades(cache, records):
 
 
 def test_cache_skips_decoding_but_notices_changes_and_damage(photos, monkeypatch):
-    cache, decoded, load = ImageCache(photos, Resize(10, 10), 1), [], image_cache.load_image
+    cache, decoded, load = ImageCache(photos, 1), [], image_cache.load_image
     assert shades(cache, photos) == list(range(6))
     monkeypatch.setattr(image_cache, "load_image", lambda path: decoded.append(path) or load(path))
     os.truncate(cache._entry(photos[1]), 7)
@@ -101,8 +101,8 @@ def test_cache_skips_decoding_but_notices_changes_and_damage(photos, monkeypatch
 
 def test_cache_keeps_its_bound_across_sets(photos):
     for records in (photos[:2], photos[2:]):
-        cache = ImageCache(records, Resize(10, 10), 500 / GIB)  # an entry has 150 bytes
-        assert shades(cache, records) == [int(record.name[0]) for record in records]
+        cache = ImageCache(records, 500 / GIB)  # an entry has 150 bytes
+        assert shades(cache, records) == [int(own.record.name[0]) for own in records]
     assert sum(entry.stat().st_size for entry in os.scandir(cache.folder)) == 450
 
 
@@ -110,10 +110,10 @@ def test_cache_deletes_only_its_own_files(photos, tmp_path):
     own = tmp_path / "cache/images" / ("a" * 32)
     own.parent.mkdir(parents=True)
     own.write_bytes(b"x" * 1000)
-    ImageCache(photos, Resize(10, 10), 500 / GIB)
+    ImageCache(photos, 500 / GIB)
     assert own.exists()
 
 
 def test_reading_works_without_a_cache_folder(photos, monkeypatch):
     monkeypatch.setenv("MMDA_CACHE_DIR", photos[0].path)  # a file
-    assert shades(ImageCache(photos, Resize(10, 10), 1), photos) == list(range(6))
+    assert shades(ImageCache(photos, 1), photos) == list(range(6))

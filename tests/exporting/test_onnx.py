@@ -26,6 +26,7 @@ from mmda.runs.stored_detector import read_model
 RESIZES = [
     Resize(160, 100),
     Resize(160, 100, enlarge=False),
+    Resize(160, 100, enlarge=False, zoom=1.7),
     Resize(133, 80, style="transformers"),
     Resize(133, 80, enlarge=False, style="transformers"),
     Resize(96, 64, keep_ratio=False),

@@ -64,6 +64,13 @@ def pycocotools_precision(labels, predictions):
     return evaluation.eval["precision"][..., 0, 0]
 
 
+def test_perfect_boxes_on_a_crowd_score_100():
+    corners = np.column_stack([np.arange(2000) % 50, np.arange(2000) // 50]) * 10
+    boxes = np.hstack([corners, corners + 8])
+    crowd = LabelSet("coco", CLASSES, [record(boxes, [0] * 2000)])
+    assert score_detections(crowd, [found(boxes, np.linspace(1, 0.1, 2000), [0] * 2000)])["AP"] == pytest.approx(100)
+
+
 @pytest.mark.parametrize("seed", range(60))
 def test_equals_pycocotools(seed, tmp_path, monkeypatch):
     monkeypatch.setattr(matching, "_PAIRS_AT_ONCE", 50)

@@ -71,6 +71,8 @@ def tiny_config(
     cfg = load_config(preset_config("small", method), NARROW | {"train_cfg.max_iters": 3, "work_dir": str(work_dir)})
     if scenes:
         cfg.data = scene_data(scenes)
+    if cfg.get("labeller"):
+        cfg.labeller.others = []
     if scenes and cfg.get("labeller"):
         cfg.labeller.foundation.weights, cfg.labeller.threshold = str(scenes / "dinov2.safetensors"), 0.1
         cfg.labeller.model.backbone.hidden, cfg.labeller.model.roi_head = 16, cfg.model.roi_head

@@ -19,9 +19,10 @@ from scipy.stats import spearmanr
 
 from mmda import apis
 from mmda.datasets.domains import DomainSets, read_domains
+from mmda.datasets.parts import spread
 from mmda.formats import Detections, load_image
 from mmda.geometry import iou
-from mmda.inference.evidence import IMAGES, look, spread_sample
+from mmda.inference.evidence import IMAGES, look
 from mmda.inference.predictor import Predictor
 from mmda.inference.scores import score_sets
 from mmda.runs.stored_detector import read_model
@@ -91,7 +92,7 @@ def main() -> None:
     sets = read_domains(
         apis.load_config(args.config, {"data.root": args.root} if args.root else {}).data, with_target=True
     )
-    images = {domain: [load_image(r.path) for r in spread_sample(own, IMAGES)] for domain, own in sets.train.items()}
+    images = {domain: [load_image(r.path) for r in spread(own.images, IMAGES)] for domain, own in sets.train.items()}
     rows, views = zip(*(measure(path, sets, images, args.only) for path in args.checkpoints), strict=True)
     if args.out:
         args.out.write_text(json.dumps(rows, indent=2))

@@ -2,6 +2,7 @@
 _base_ = ["../models/faster_rcnn_r18_fpn.py", "../schedules/adamw_short.py"]
 
 compile = "auto"  # the larger detectors gain next to nothing from it on a CPU
+scale_from_data = True  # the image size is only where the choice starts
 
 _detector = _base_.pop("model")
 _alignment_heads = dict(image_head=dict(hidden=[128]), instance_head=dict(hidden=[256, 256]))

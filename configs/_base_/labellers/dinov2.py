@@ -3,7 +3,14 @@ _base_ = "../models/token_detector.py"
 labeller = dict(
     labels=None,  # target boxes, in any format, to use in place of training a labeller
     # It trains on each of `zooms` times the student's image size, and labels at the first.
-    foundation=dict(weights="hf://facebook/dinov2-small", zooms=[1.25, 0.7], depths=[0.75, 1.0]),
+    # Of up to `images` source images, a share are `negatives`: the target's objects may have the opposite contrast.
+    foundation=dict(
+        weights="hf://facebook/dinov2-small", zooms=[1.25, 0.7], depths=[0.75, 1.0], images=500, negatives=0.25
+    ),
+    others=[],  # more labellers: models, or files of boxes. Those that do well on the source vote with this one
+    audition_images=48,
+    skip_missing=False,  # go on without one that cannot be downloaded
+    share=0.3,  # the most target images to label, as a fraction of those that the run draws
     model=_base_.pop("model"),
     cache_gb=10,
     length=1.5,  # its steps, as a fraction of the run's

@@ -1,5 +1,6 @@
 # For a user's own detector, whose architecture, image size and weights come from the file that `init` names.
 init = True
+scale_from_data = True
 
 _own = dict(freeze_norms=True)
 _own_threshold = dict(threshold=None)  # the detector's: sigmoid scores run lower than a softmax's

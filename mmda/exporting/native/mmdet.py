@@ -77,9 +77,10 @@ def _pipeline(preprocessor: BatchPreprocessor) -> list[dict[str, Any]]:
     if resize.style != "mmdet":
         raise InputError(f"MMDetection cannot resize in this model's style, {resize.style}. Try ONNX.")
     kind = ShrinkOnlyResize.__name__ if resize.keep_ratio and not resize.enlarge else "Resize"
+    zoom = {} if resize.zoom == 1 else {"zoom": resize.zoom}
     return [
         {"type": "LoadImageFromFile"},
-        {"type": kind, "scale": (resize.long_side, resize.short_side), "keep_ratio": resize.keep_ratio},
+        {"type": kind, "scale": (resize.long_side, resize.short_side), "keep_ratio": resize.keep_ratio, **zoom},
         {"type": "PackDetInputs", "meta_keys": ("img_id", "img_path", "ori_shape", "img_shape", "scale_factor")},
     ]
 

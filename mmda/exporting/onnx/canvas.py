@@ -39,7 +39,7 @@ def resized(resize: Resize, original: Tensor) -> Tensor:
     if not resize.keep_ratio:
         return torch.tensor([resize.short_side, resize.long_side])
     long, short = original.double().max(), original.double().min()
-    long_side, short_side = torch.tensor([resize.long_side, resize.short_side], dtype=torch.float64)
+    long_side, short_side, zoom = torch.tensor([resize.long_side, resize.short_side, resize.zoom], dtype=torch.float64)
     factor = torch.minimum(long_side / long, short_side / short)
     if resize.style == "mmdet":
         sides = torch.stack([long, short]) * factor + 0.5
@@ -47,4 +47,4 @@ def resized(resize: Resize, original: Tensor) -> Tensor:
         exact = torch.minimum(short_side, long_side * short / long)
         sides = torch.stack([torch.where(exact.round() == short, long, exact * long / short), exact.round()])
     size = torch.where(original[1] > original[0], sides.flip(0), sides).long().clamp(min=1)
-    return size if resize.enlarge else torch.where(factor > 1, original, size)
+    return size if resize.enlarge else torch.where(factor > zoom, (original * zoom + 0.5).long(), size)

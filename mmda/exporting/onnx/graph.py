@@ -5,7 +5,9 @@ They are traced apart because the resized size is a tensor's value, through whic
 
 import json
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
 
 import numpy as np
 import onnx
@@ -17,16 +19,23 @@ from mmda.exporting.onnx.boxes import CanvasToBoxes
 from mmda.exporting.onnx.canvas import ImageToCanvas
 from mmda.exporting.onnx.tracing import trace
 from mmda.exporting.onnx.trial import Trial
+from mmda.inference.onnx_finder import OUTPUTS
+from mmda.inference.predictor import tiling_of
 from mmda.models import Detector, OneStageDetector, TransformersDetector
 
-OUTPUTS = ("boxes", "scores", "labels")
 _BETWEEN = ("canvas", "size", "original")
 _TRACED_SIZE = (608, 928)  # so large that no level has a side of 1, which the tracer would take as fixed
 
 
 def onnx_model(detector: Detector, classes: Sequence[str]) -> bytes:
-    """Takes `detector` over. The class names are in the metadata, as a JSON list."""
-    detector, min_score = revert_sync_batchnorm(detector).eval().requires_grad_(False), detector.min_score
+    """Takes `detector` over."""
+    about = {"classes": list(classes), "tiling": asdict(tiling_of(detector)), "min_score": detector.min_score}
+    return finished(tried_graph(detector), about)
+
+
+def tried_graph(detector: Detector) -> onnx.ModelProto:
+    """Takes `detector` over. Its inputs are `image` and `min_score`."""
+    detector = revert_sync_batchnorm(detector).eval().requires_grad_(False)
     detector.for_inference(torch.float32)
     detector.set_min_score(0.0)
     trial, second_half = Trial(detector), CanvasToBoxes(detector)
@@ -39,8 +48,7 @@ def onnx_model(detector: Detector, classes: Sequence[str]) -> bytes:
         raise InputError(f"{refusal} ({type(error).__name__}: {reason}). Try --format native.") from error
     if not passes:
         raise InputError(f"{refusal}: its graph gives other boxes than PyTorch. Try --format native.")
-    _finish(model, min_score, classes)
-    return model.SerializeToString()
+    return model
 
 
 def _name(detector: Detector) -> str:
@@ -50,28 +58,31 @@ def _name(detector: Detector) -> str:
 
 
 def _joined(second_half: CanvasToBoxes) -> onnx.ModelProto:
-    """Its inputs are `image` and `min_score`."""
     preprocessor = second_half.detector.data_preprocessor
     resize, divisor = preprocessor.resize, preprocessor.pad_size_divisor
     image = torch.zeros(*_TRACED_SIZE, 3, dtype=torch.uint8)
-    first = trace(ImageToCanvas(resize, divisor), {"image": image}, (0, 1), _BETWEEN)
+    first = trace(ImageToCanvas(resize, divisor), {"image": image}, [(0, 1)], _BETWEEN)
     size = torch.tensor(_TRACED_SIZE if resize.keep_ratio else (resize.short_side, resize.long_side))
     rows, columns = (-(-size // divisor)).tolist()
     between = (torch.zeros(rows, divisor, columns, divisor, 3), size, size.clone())
     inputs = dict(zip(_BETWEEN, between, strict=True), min_score=torch.zeros(()))
-    second = trace(second_half, inputs, (0, 2) if resize.keep_ratio else (), OUTPUTS)
+    second = trace(second_half, inputs, [(0, 2) if resize.keep_ratio else (), (), (), ()], OUTPUTS)
     first = onnx.compose.add_prefix(first, "resize/", rename_inputs=False)
     del first.graph.value_info[:]  # its names for open lengths mean other lengths in the second half
     return onnx.compose.merge_models(first, second, [(f"resize/{name}", name) for name in _BETWEEN])
 
 
-def _finish(model: onnx.ModelProto, min_score: float, classes: Sequence[str]) -> None:
-    """Fix the lowest score, and name the open lengths and the classes."""
-    graph = model.graph
-    graph.input.pop()
-    graph.initializer.append(onnx.numpy_helper.from_array(np.array(min_score, np.float32), "min_score"))
-    height, width, _ = graph.input[0].type.tensor_type.shape.dim
+def fix_min_score(model: onnx.ModelProto, min_score: float) -> None:
+    model.graph.input.pop()
+    model.graph.initializer.append(onnx.numpy_helper.from_array(np.array(min_score, np.float32), "min_score"))
+
+
+def finished(model: onnx.ModelProto, about: Mapping[str, Any]) -> bytes:
+    """With its lowest score fixed, its open lengths named, and each entry of `about` as JSON in the metadata."""
+    fix_min_score(model, about["min_score"])
+    height, width, _ = model.graph.input[0].type.tensor_type.shape.dim
     height.dim_param, width.dim_param = "height", "width"
-    for output in graph.output:
+    for output in model.graph.output:
         output.type.tensor_type.shape.dim[0].dim_param = "found"
-    onnx.helper.set_model_props(model, {"classes": json.dumps(list(classes))})
+    onnx.helper.set_model_props(model, {key: json.dumps(value) for key, value in about.items()})
+    return model.SerializeToString()

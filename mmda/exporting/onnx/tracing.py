@@ -10,7 +10,7 @@ import onnx
 import torch
 from onnxscript import opset18
 from onnxscript.ir.passes.common import ClearMetadataAndDocStringPass
-from torch import Tensor, nn
+from torch import nn
 
 from mmda.structures import EMPTY
 
@@ -19,10 +19,17 @@ op: Any = opset18  # it takes Python constants too, which its annotations leave 
 
 
 def trace(
-    module: nn.Module, inputs: Mapping[str, Tensor], open_axes: Sequence[int], outputs: Sequence[str]
+    module: nn.Module,
+    inputs: Mapping[str, Any],
+    open_axes: Sequence[Any],
+    outputs: Sequence[str],
+    names: Sequence[str] = (),
 ) -> onnx.ModelProto:
-    """`open_axes` of the first input take any length."""
-    shapes = [dict.fromkeys(open_axes, torch.export.Dim.DYNAMIC), *[None] * (len(inputs) - 1)]
+    """`open_axes` has, for each input, a tuple of the axes that take any length.
+
+    An input that is a list of tensors has a list of those, and then `names` names every tensor.
+    """
+    shapes = _dynamic(list(open_axes))
     with _quiet():
         # Traced here: after a failure, the ONNX exporter would spend minutes on other ways.
         program = torch.export.export(module.eval(), tuple(inputs.values()), dynamic_shapes=shapes, strict=False)
@@ -30,7 +37,7 @@ def trace(
             program,
             dynamo=True,
             opset_version=OPSET,
-            input_names=list(inputs),
+            input_names=list(names or inputs),
             output_names=list(outputs),
             custom_translation_table={
                 torch.ops.mmda.best_survivors.default: _best_survivors,
@@ -40,6 +47,12 @@ def trace(
         )
     ClearMetadataAndDocStringPass()(exported.model)  # stack traces, with this machine's paths
     return exported.model_proto
+
+
+def _dynamic(axes: Any) -> Any:
+    return (
+        list(map(_dynamic, axes)) if isinstance(axes, list) else dict.fromkeys(axes, torch.export.Dim.DYNAMIC) or None
+    )
 
 
 def _best_survivors(boxes: Any, scores: Any, threshold: float, wanted: int) -> Any:

@@ -2,10 +2,10 @@
 
 import cv2
 import numpy as np
-import onnxruntime
 import torch
 
 from mmda.datasets.batch import Sample, collate
+from mmda.inference.onnx_finder import open_session
 from mmda.models import Detector
 
 AGREEMENT = 0.8  # not all: rounding decides between boxes whose scores nearly tie
@@ -27,10 +27,7 @@ class Trial:
         self.expected = _rows(*(part[kept].numpy() for part in found))
 
     def passes(self, graph: bytes) -> bool:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = torch.get_num_threads()
-        options.log_severity_level = 4  # an error is raised, and need not be printed too
-        session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+        session = open_session(graph)
         found = _rows(*session.run(None, {"image": self.image, "min_score": np.zeros((), np.float32)}))
         same = (np.abs(found[:, None] - self.expected) < 0.5).all(2)
         return min(same.any(0).sum(), same.any(1).sum()) >= AGREEMENT * max(same.shape)

@@ -9,7 +9,7 @@ from torch import nn
 from mmda.models.weights.files import ADAPTOR, load_weights, read_weights
 from mmda.models.weights.hub import is_hub_name
 
-_REMEDY = "give its path by --backbone-weights (model.backbone.init_cfg.checkpoint in a config)"
+BACKBONE_REMEDY = "give its path by --backbone-weights (model.backbone.init_cfg.checkpoint in a config)"
 
 
 def init_backbone(backbone: Any, last_stage: nn.Module | None, pretrained: bool) -> None:
@@ -28,7 +28,7 @@ def init_backbone(backbone: Any, last_stage: nn.Module | None, pretrained: bool)
         content = CheckpointLoader.load_checkpoint(name, map_location="cpu")
         state = content.get("state_dict", content)
     else:
-        state = read_weights(name, _REMEDY)["state_dict"]
+        state = read_weights(name, BACKBONE_REMEDY)["state_dict"]
     if prefix := init_cfg.get("prefix", "").rstrip("."):
         state = {key.removeprefix(f"{prefix}."): value for key, value in state.items() if key.startswith(f"{prefix}.")}
     load_weights(backbone, state, name, optional=(ADAPTOR, "conv_offset", *_plugin_names(backbone)))

@@ -22,6 +22,7 @@ class Detector(nn.Module, ABC):
     box_losses: ClassVar[tuple[str, ...]] = ()  # the keys of `Step.losses` that regress boxes
     sure_score = 0.3  # above it, a box may serve as a label. This suits sigmoid scores
     min_score = 0.05
+    most_boxes: int | None = None  # that `predict` can give for an image
     skips_parameters: ClassVar[bool] = False  # whether a step can leave a weight without a gradient
 
     def __init__(self, *, data_preprocessor: dict, num_classes: int) -> None:
@@ -67,9 +68,18 @@ class Detector(nn.Module, ABC):
         settings["num_classes"] = count
 
     @staticmethod
+    def make_room(settings: Any, boxes: int) -> None:
+        """Raise the settings that would keep it from giving this many boxes for an image."""
+
+    @staticmethod
     def completed(settings: Mapping[str, Any], stored: Mapping[str, Any]) -> dict[str, Any]:
         """A config's settings, with what they leave open taken from those of its `init`."""
         return merged(stored, settings)
+
+
+def raise_to(section: Any, **least: int) -> None:
+    """Of the limits that `section` has. One under 0 is no limit."""
+    section.update({key: value for key, value in least.items() if 0 <= section.get(key, -1) < value})
 
 
 def detector_class(name: str) -> type[Detector]:

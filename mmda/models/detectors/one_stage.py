@@ -12,6 +12,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from mmda.errors import InputError
+from mmda.models.detectors.base import raise_to
 from mmda.models.detectors.pyramid_detector import PyramidDetector
 from mmda.models.precision import full_precision
 from mmda.models.weights.class_rows import ClassRows
@@ -50,6 +51,7 @@ class OneStageDetector(PyramidDetector):
         self.map_channels = widths.pop() if len(widths) == 1 else None
         self.strides = [stride for stride, _ in self.bbox_head.prior_generator.strides]
         self.min_score = test_cfg.get("score_thr", self.min_score)
+        self.most_boxes = test_cfg.get("max_per_img")
 
     def loss(self, batches: Sequence[ImageBatch]) -> list[Step]:
         return [
@@ -105,6 +107,10 @@ class OneStageDetector(PyramidDetector):
     @staticmethod
     def set_classes(settings: Any, count: int) -> None:
         settings["bbox_head"]["num_classes"] = count
+
+    @staticmethod
+    def make_room(settings: Any, boxes: int) -> None:
+        raise_to(settings["test_cfg"], max_per_img=boxes, nms_pre=10 * boxes)
 
 
 def _ignored_positions(pyramid: Pyramid, targets: Boxes) -> list[Tensor]:

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from mmda.datasets.resize import Resize
 from mmda.structures.pyramid import real_positions
+from mmda.tiling import Tiling
 
 
 @MODELS.register_module()
@@ -27,11 +28,13 @@ class BatchPreprocessor(BaseDataPreprocessor):
         mean: Sequence[float],
         std: Sequence[float],
         resize: dict,
+        tiling: dict | None = None,
         bgr: bool = False,
         pad_size_divisor: int = 32,
     ) -> None:
         super().__init__()
         self.resize = Resize(**resize)
+        self.tiling = Tiling(**tiling) if tiling else None  # the scale of its training, if the data chose it
         self.bgr = bgr
         self.pad_size_divisor = pad_size_divisor
         self.register_buffer("mean", torch.tensor(mean, dtype=torch.float32), persistent=False)

@@ -1,6 +1,10 @@
 """`hf://owner/model`, or `hf://owner/model@revision`: files from huggingface.co."""
 
 import re
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
 
 from mmda.errors import InputError
 
@@ -13,6 +17,7 @@ PINNED = {
     "timm/resnet50.tv_in1k": "78f3ecfdb38e06d9b8397f662e7ab8fee96026fa",
     "facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056",
     "facebook/detr-resnet-50": "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
+    "google/owlvit-base-patch32": "cbc355fb364588351c5d51c7f74465e8e7ec6f72",
 }
 
 
@@ -21,21 +26,80 @@ def is_hub_name(name: str) -> bool:
     return name.lower().startswith("hf:")
 
 
+class DownloadError(InputError):
+    pass
+
+
+class Download(NamedTuple):
+    name: str
+    remedy: str  # what to do with a copy from elsewhere
+    needed: bool = True
+
+
 def download(name: str, file: str, remedy: str) -> str:
     """The path of one of the model's files, from the cache if it is there."""
+    if file == WEIGHTS:
+        _announce([name])
+    return _download(name, file, remedy)
+
+
+def fetch(downloads: Sequence[Download]) -> None:
+    """Say which weights are to be downloaded, get them all, and name together the needed ones that failed."""
+    _announce([own.name for own in downloads])
+    failures = []
+    for own in dict.fromkeys(downloads):
+        try:
+            _download(own.name, WEIGHTS, own.remedy)
+        except DownloadError as error:
+            failures += [str(error)] * own.needed
+    if failures:
+        raise DownloadError("\n".join(failures))
+
+
+def locate(name: str) -> tuple[str, str | None]:
+    """The repository and its revision."""
     match = _NAME.fullmatch(name.removeprefix(HUB)) if name.startswith(HUB) else None
     if match is None or ".." in name or "--" in match[1]:
         raise InputError(f"{name} is not a model's name. Write hf://owner/model, or hf://owner/model@revision.")
+    return match[1], match[2] or PINNED.get(match[1])
+
+
+def _cached(name: str, file: str) -> str | None:
+    repository, revision = locate(name)
     import huggingface_hub  # slow to import, and most commands never need it
 
-    repository, revision = match[1], match[2] or PINNED.get(match[1])
     try:
-        cached = huggingface_hub.try_to_load_from_cache(repository, file, revision=revision)
-        return (
-            cached if isinstance(cached, str) else huggingface_hub.hf_hub_download(repository, file, revision=revision)
+        path = huggingface_hub.try_to_load_from_cache(repository, file, revision=revision)
+    except ValueError as error:
+        raise InputError(f"{name} is not a model's name: {error}") from error
+    return path if isinstance(path, str) else None
+
+
+def _announce(names: Sequence[str]) -> None:
+    sizes = {}
+    for repository, revision in (locate(name) for name in dict.fromkeys(names) if not _cached(name, WEIGHTS)):
+        import huggingface_hub
+
+        with suppress(Exception):  # the download will fail too, and say so
+            address = huggingface_hub.hf_hub_url(repository, WEIGHTS, revision=revision)
+            sizes[repository] = (huggingface_hub.get_hf_file_metadata(address).size or 0) / 1e6
+    if sizes:
+        each = ", ".join(f"{repository} ({size:.0f} MB)" for repository, size in sizes.items())
+        print(
+            f"Downloading {sum(sizes.values()):.0f} MB of weights from huggingface.co, once: {each}.", file=sys.stderr
         )
+
+
+def _download(name: str, file: str, remedy: str) -> str:
+    if path := _cached(name, file):
+        return path
+    import huggingface_hub
+
+    repository, revision = locate(name)
+    try:
+        return huggingface_hub.hf_hub_download(repository, file, revision=revision)
     except Exception as error:  # the hub's errors share no base class
-        raise InputError(
+        raise DownloadError(
             f"Could not download {file} from huggingface.co/{repository} ({type(error).__name__}). "
             f"Fetch it elsewhere, and {remedy}."
         ) from error

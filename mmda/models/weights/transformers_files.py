@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -17,17 +17,27 @@ CONFIG, PROCESSOR = "config.json", "preprocessor_config.json"
 _REMEDY = f"give the folder that holds {CONFIG}, {PROCESSOR} and {WEIGHTS}"
 
 
-def read_transformers(name: str) -> tuple[dict[str, Any], list[str], dict[str, Tensor]]:
-    """Its settings, classes and weights."""
-    folder = Path(download(name, CONFIG, _REMEDY)).parent if is_hub_name(name) else Path(name)
+def model_type_of(name: str) -> Any:
+    config = Path(download(name, CONFIG, _REMEDY)) if is_hub_name(name) else Path(name, CONFIG)
     try:
-        model_type = json.loads((folder / CONFIG).read_bytes()).get("model_type")
+        return json.loads(config.read_bytes()).get("model_type")
     except (OSError, ValueError, AttributeError) as error:
         raise InputError(f"{name} is not a transformers model: it has no readable {CONFIG}.") from error
-    check_model_type(model_type)
-    if is_hub_name(name):
-        for file in (PROCESSOR, WEIGHTS):
-            download(name, file, _REMEDY)
+
+
+def model_folder(name: str, more_files: Sequence[str] = ()) -> Path:
+    """Downloaded, if it is on the hub."""
+    if not is_hub_name(name):
+        return Path(name)
+    files = (CONFIG, PROCESSOR, *more_files, WEIGHTS)
+    paths = [download(name, file, f"give the folder that holds {', '.join(files)}") for file in files]
+    return Path(paths[0]).parent
+
+
+def read_transformers(name: str) -> tuple[dict[str, Any], list[str], dict[str, Tensor]]:
+    """Its settings, classes and weights."""
+    check_model_type(model_type := model_type_of(name))
+    folder = model_folder(name)
     import transformers
 
     try:
@@ -44,7 +54,7 @@ def read_transformers(name: str) -> tuple[dict[str, Any], list[str], dict[str, T
         "type": "TransformersDetector",
         "config": json.loads(json.dumps(plain_config(network.config.to_dict()))),
         "num_classes": network.config.num_labels,
-        "data_preprocessor": _pixel_settings(processor, model_type, name),
+        "data_preprocessor": pixel_settings(processor, model_type, name),
         "boxes_of_canvas": bool(_canvas_side(processor)),
     }
     return spec, _distinct([network.config.id2label[n] for n in range(spec["num_classes"])]), network.state_dict()
@@ -85,10 +95,10 @@ def _image_processor(folder: Path, model_type: str) -> Any:
 
 def _canvas_side(processor: Any) -> int | None:
     """If every image is padded to one size."""
-    return processor.pad_size["width"] if processor.do_pad and processor.pad_size else None
+    return processor.pad_size["width"] if getattr(processor, "do_pad", False) and processor.pad_size else None
 
 
-def _pixel_settings(processor: Any, model_type: str, name: str) -> dict[str, Any]:
+def pixel_settings(processor: Any, model_type: str, name: str) -> dict[str, Any]:
     scale = 1 / processor.rescale_factor if processor.do_rescale else 1.0
     mean, std = (processor.image_mean, processor.image_std) if processor.do_normalize else ([0] * 3, [1] * 3)
     size = {key: value for key, value in dict(processor.size).items() if value}

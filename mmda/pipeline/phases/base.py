@@ -1,8 +1,11 @@
 """What the driver needs of a phase."""
 
+import time
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +13,11 @@ from mmengine.config import Config
 from mmengine.registry import Registry
 
 from mmda.datasets.domains import DomainSets
+from mmda.datasets.resize import Resize
+from mmda.datasets.scale import tiling_for
+from mmda.models.weights.hub import Download
 from mmda.runs.stored_detector import StoredDetector
+from mmda.tiling import Tiling
 
 PHASES = Registry("phase", scope="mmda")
 
@@ -24,11 +31,23 @@ class Run:
     identity: dict[str, Any]
     start: StoredDetector | None  # what `load_from` names
     made: set[str] = field(default_factory=set)  # the files that its phases make, unlike those that a user gives
-    learners: dict[str, list[Config]] = field(default_factory=dict)  # for a file of labels, the trainings on it
+    seconds: dict[str, float] = field(default_factory=dict)  # of processor time, for each phase that has worked
 
     @property
     def folder(self) -> Path:
         return Path(self.cfg.work_dir)
+
+    @contextmanager
+    def timing(self, name: str) -> Iterator[None]:
+        started = time.process_time()
+        yield
+        self.seconds[name] = time.process_time() - started
+
+    @cached_property
+    def source_tiling(self) -> Tiling:
+        """The scale of the labelled objects, at which labellers look."""
+        start = Resize(**self.cfg.model.data_preprocessor.resize)
+        return tiling_for(self.sets.train["source"], start, bool(self.cfg.get("scale_from_data")))
 
 
 class Phase(ABC):
@@ -45,6 +64,17 @@ class Phase(ABC):
     @staticmethod
     def is_needed(run: Run, settings: Mapping[str, Any]) -> bool:
         return True
+
+    def downloads(self) -> list[Download]:
+        """The weights on the hub that it will read."""
+        return []
+
+    def check(self) -> None:  # noqa: B027
+        """Meet its mistakes before the earlier phases have taken their time."""
+
+    def class_names(self) -> list[str]:
+        """Those in the files that a user gave it, before aliases."""
+        return []
 
     @abstractmethod
     def work(self) -> Any: ...

@@ -1,28 +1,53 @@
 """Labelling a stream's images once."""
 
+import math
+import sys
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from mmengine.dist import barrier, get_world_size, is_main_process
+from mmengine.dist import all_gather_object, barrier, get_world_size, is_main_process
 
-from mmda.engine.runner import build_sampler
+from mmda.committee.members import Member, has_a_vote, of_pixels, weighed
+from mmda.committee.vote import same_classes
+from mmda.engine.runner import batches_of
 from mmda.errors import InputError
-from mmda.formats import Detections, load_image, write_predictions
+from mmda.formats import Detections, ImageRecord, write_predictions
 from mmda.inference.progress_bar import progress_bar
-from mmda.inference.scores import gather_in_order, own_share
+from mmda.inference.scores import own_share
 from mmda.labellers import LABELLERS
+from mmda.labellers.labelling import Labelling, find_zoom, sample_pieces
+from mmda.pipeline.phases.audition import passed_members, record_weights
 from mmda.pipeline.phases.base import PHASES, Phase, Run
 from mmda.runs.names import labels_file
 from mmda.settings.check import blaming_the_config
 
+FEWEST = 64  # images, unless the run draws fewer
+WINDOWS = 2  # for each image that is to be labelled. Large images take more, so fewer of them are
+
 
 @PHASES.register_module()
 class Label(Phase):
-    """Writes the `labeller`'s boxes for the images that the run draws. Those under `threshold` are marked to ignore."""
+    """Writes boxes for a stream's images. Those under `threshold` are marked to ignore.
+
+    Args:
+        labeller: A registered one, with the run's classes.
+        others: An `Audition`'s file. Those that passed vote with `labeller`, and boxes under `unsure` are dropped.
+        share: The most images to label, as a fraction of those that the run draws. None labels all.
+    """
 
     def __init__(
-        self, *, run: Run, name: str, labeller: dict, threshold: float, stream: str = "target", file: str | None = None
+        self,
+        *,
+        run: Run,
+        name: str,
+        labeller: dict,
+        threshold: float,
+        others: str | None = None,
+        unsure: float = 0.0,
+        share: float | None = None,
+        stream: str = "target",
+        file: str | None = None,
     ) -> None:
         super().__init__(run=run, name=name)
         if stream not in run.sets.train:
@@ -31,6 +56,7 @@ class Label(Phase):
         if self.kind is None:
             raise InputError(f"{labeller['type']} is not a registered labeller. List its module in custom_imports.")
         self.threshold, self.stream = threshold, stream
+        self.others, self.unsure, self.share = others, min(unsure, threshold), share
         self.path = run.folder / (file or labels_file(stream))
         for record in run.sets.train[stream].images:
             if record.name.encode(errors="replace").decode() != record.name:
@@ -47,18 +73,40 @@ class Label(Phase):
         return not (images and images.classes)
 
     def work(self) -> None:
-        sets = self.run.sets
+        sets, tiling = self.run.sets, self.run.source_tiling
+        records = sets.train[self.stream].images
         with blaming_the_config():
             labeller = self.kind(classes=sets.classes, **self.settings)
-        learners = self.run.learners.get(str(self.path), [self.run.cfg])
-        samplers = [build_sampler(cfg, sets, rank=0, world_size=get_world_size()) for cfg in learners]
-        drawn = sorted({number for sampler in samplers for number in sampler.images_drawn(self.stream)})
-        records = [sets.train[self.stream].images[number] for number in drawn]
-        own = progress_bar(own_share(records), f"Labelling the {self.stream}")
-        found = gather_in_order([_best_first(*labeller([load_image(record.path)])) for record in own])
+        look = of_pixels(lambda image: _best_first(*labeller([image])))
+        members = [Member(self.kind.__name__, look, same_classes(len(sets.classes)))]
+        zoom = find_zoom(members[0], records, tiling) if self.run.cfg.get("scale_from_data") else 1
+        if zoom > 1 and is_main_process():
+            print(
+                f"The {self.stream}'s objects are small, so it is labelled at {zoom} times its size.", file=sys.stderr
+            )
+        if self.others and (others := passed_members(self.run, self.others)):
+            members = weighed([*members, *(own for own, _ in others)], sample_pieces(records, tiling, zoom))
+            record_weights(self.run, self.others, "labels", members)
+        found = self._label(Labelling([*filter(has_a_vote, members)], tiling, zoom, self.unsure), records)
         if is_main_process():
-            write_predictions(self.path, records, sets.classes, found, sure=self.threshold)
+            numbers = sorted(found)
+            write_predictions(
+                self.path, [records[n] for n in numbers], sets.classes, [found[n] for n in numbers], self.threshold
+            )
         barrier()
+
+    def _label(self, labelling: Labelling, records: list[ImageRecord]) -> dict[int, Detections]:
+        ranks, most = get_world_size(), math.inf
+        if self.share is not None:
+            draws = batches_of(self.run.cfg) * ranks * self.run.cfg.train_dataloader.sampler[self.stream]
+            most = max(self.share * draws, min(draws, FEWEST))
+        order = np.random.default_rng(0).permutation(len(records))[: math.ceil(min(most, len(records)))].tolist()
+        found = {}
+        for number in progress_bar(own_share(order), f"Labelling the {self.stream}"):
+            found[number] = labelling(records[number])
+            if labelling.looks >= WINDOWS * max(most, FEWEST) / ranks:
+                break
+        return {number: own for share in all_gather_object(found) for number, own in share.items()}
 
 
 def _best_first(found: Detections) -> Detections:

@@ -16,13 +16,17 @@ from mmda.datasets.domain_pair import build_pipeline
 from mmda.datasets.domains import DomainSets
 from mmda.engine.runner import AdaptationRunner
 from mmda.errors import InputError
+from mmda.models.backbones.pretrained import BACKBONE_REMEDY
 from mmda.models.detectors.base import Detector
+from mmda.models.weights.hub import Download, is_hub_name
+from mmda.pipeline.announce import announce_scale
 from mmda.pipeline.phases.base import PHASES, Phase, Run
 from mmda.pipeline.pseudo_labels import with_pseudo_labels
-from mmda.pipeline.resolve import complete
+from mmda.pipeline.resolve import complete, fit_to_data
 from mmda.pipeline.starting import keep_trained_banks, load_starting_weights
 from mmda.runs.checkpoints import list_checkpoints, read_checkpoint
 from mmda.runs.identity import LABELS, fingerprint
+from mmda.runs.migrations import kept_unlisted
 from mmda.runs.names import CHECKPOINTS, MODEL
 from mmda.runs.stored_detector import read_stored
 from mmda.runs.work_dir import claim
@@ -63,15 +67,18 @@ class Train(Phase):
         self.cfg.train_cfg.max_iters = max(round(length * self.cfg.train_cfg.max_iters), 1)
         complete(self.cfg, run.sets.classes, run.start if self.cfg.get("load_from") else None)
         self.streams = [stream for stream in run.sets.train if self.cfg.train_dataloader.sampler.get(stream)]
-        for own in self.pseudo_labels.values():
-            run.learners.setdefault(own["labels"], []).append(self.cfg)
 
     @staticmethod
     def files(name: str, settings: Mapping[str, Any]) -> list[str]:
         return [f"{name}/{MODEL}", f"{name}/{CHECKPOINTS}"]
 
+    def downloads(self) -> list[Download]:
+        start = (self.cfg.model.get("backbone") or {}).get("init_cfg")
+        name = start.get("checkpoint", "") if isinstance(start, Mapping) else ""
+        fresh = not (self.start_from or self.cfg.get("load_from"))
+        return [Download(name, BACKBONE_REMEDY)] if fresh and is_hub_name(name) else []
+
     def check(self) -> None:
-        """Meet the mistakes of this phase before the earlier ones have taken their time."""
         with DefaultScope.overwrite_default_scope("mmdet"):
             adapter = MODELS.build(self.cfg.model)
             build_pipeline(self.cfg.train_dataloader.dataset.get("pipeline", ()))
@@ -79,21 +86,22 @@ class Train(Phase):
         if self.start_from and self.start_from not in self.run.made:
             load_starting_weights(adapter.detector, read_stored(self.start_from), self.run.sets.classes, {})
 
-    def given_sets(self) -> DomainSets:
-        """Its streams, with the pseudo-labels that a user gave."""
+    def class_names(self) -> list[str]:
         given = {stream: own for stream, own in self.pseudo_labels.items() if own["labels"] not in self.run.made}
-        return self._sets(given, quiet=True)
+        return [name for own in self._sets(given, {}, quiet=True).all() for name in own.original_classes]
 
     def _labelled(self) -> bool:
         return all(self.run.sets.train[stream].classes or stream in self.pseudo_labels for stream in self.streams)
 
-    def _sets(self, pseudo_labels: Mapping[str, Mapping[str, Any]], quiet: bool = False) -> DomainSets:
+    def _sets(
+        self, pseudo_labels: Mapping[str, Mapping[str, Any]], resumed: Mapping[str, Any], quiet: bool = False
+    ) -> DomainSets:
         sets = replace(self.run.sets, train={stream: self.run.sets.train[stream] for stream in self.streams})
         for stream, own in pseudo_labels.items():
             given = own["labels"] not in self.run.made
-            sets = with_pseudo_labels(
-                sets, stream, **own, data=self.cfg.data if given else {}, given=given, quiet=quiet
-            )
+            keep = kept_unlisted(resumed.get(LABELS.format(stream)), len(sets.train[stream].images))
+            data = self.cfg.data if given else {}
+            sets = with_pseudo_labels(sets, stream, **own, data=data, given=given, quiet=quiet, keep_unlisted=keep)
         return sets
 
     def scored(self) -> dict[str, Any]:
@@ -101,10 +109,14 @@ class Train(Phase):
 
     def runner(self, checkpoint: dict[str, Any] | None) -> AdaptationRunner:
         """Ready for its next step."""
-        sets = replace(self._sets(self.pseudo_labels), scored=self.scored())
+        resumed = checkpoint["training"]["identity"] if checkpoint else {}
+        sets = replace(self._sets(self.pseudo_labels, resumed), scored=self.scored())
+        sets.scales = fit_to_data(self.cfg, sets.train)
+        if self.title is None and is_main_process():
+            announce_scale(self.cfg, sets.scales)
         labels = {LABELS.format(stream): fingerprint(sets.train[stream]) for stream in sets.pseudo}
         if checkpoint:
-            if any(checkpoint["training"]["identity"].get(key, digest) != digest for key, digest in labels.items()):
+            if any(resumed.get(key, digest) != digest for key, digest in labels.items()):
                 raise InputError(
                     "Cannot resume: the target's pseudo-labels have changed. To train on corrected ones, "
                     "start a run in a new folder with --pseudo-labels FILE (labeller.labels in a config)."

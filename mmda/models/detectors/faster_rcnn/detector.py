@@ -9,6 +9,7 @@ from mmengine.config import ConfigDict
 from torch import Tensor, nn
 
 from mmda.errors import InputError
+from mmda.models.detectors.base import raise_to
 from mmda.models.detectors.faster_rcnn.roi_head import BatchedRoIHead
 from mmda.models.detectors.faster_rcnn.rpn_head import BatchedRPNHead
 from mmda.models.detectors.pyramid_detector import PyramidDetector
@@ -45,6 +46,7 @@ class BatchedFasterRCNN(PyramidDetector):
         self.roi_head: BatchedRoIHead = build_head(roi_head, "rcnn")
         self.strides, self.min_score = self.rpn_head.strides, self.test_cfg["rcnn"]["score_thr"]
         self.map_channels, self.instance_channels = self.rpn_head.in_channels, self.roi_head.vector_size
+        self.most_boxes = self.test_cfg["rcnn"]["max_per_img"]
         self.always_instances = self.label_free_instances = False
         roi_strides = list(self.roi_head.bbox_roi_extractor.featmap_strides)
         if roi_strides != self.strides[: len(roi_strides)]:
@@ -100,6 +102,12 @@ class BatchedFasterRCNN(PyramidDetector):
     @staticmethod
     def set_classes(settings: Any, count: int) -> None:
         settings["roi_head"]["bbox_head"]["num_classes"] = count
+
+    @staticmethod
+    def make_room(settings: Any, boxes: int) -> None:
+        raise_to(settings["test_cfg"]["rcnn"], max_per_img=boxes)
+        for proposals in (settings["test_cfg"]["rpn"], settings["train_cfg"]["rpn_proposal"]):
+            raise_to(proposals, max_per_img=3 * boxes, nms_pre=6 * boxes)
 
     @staticmethod
     def completed(settings: Mapping[str, Any], stored: Mapping[str, Any]) -> dict[str, Any]:

@@ -45,6 +45,7 @@ class TransformersDetector(Detector):
         self.config, self.boxes_of_canvas = network.config, boxes_of_canvas
         self.masked, self.softmax = self.config.model_type in MASKED, self.config.model_type in _SOFTMAX
         self.queries = getattr(self.config, "num_queries", None) or self.config.num_detection_tokens
+        self.most_boxes = self.queries
         self.instance_channels = self.config.hidden_size
         self.map_channels = getattr(self.config, "encoder_hidden_dim", self.config.hidden_size)
         if self.softmax:

@@ -1,0 +1,52 @@
+"""Making model.pth a committee: the student, and the labellers that see the target too."""
+
+from typing import Any
+
+from mmengine.dist import barrier, is_main_process
+
+from mmda.committee.files import committee_content
+from mmda.committee.members import Committee, Member, has_a_vote, of_pixels, weighed
+from mmda.committee.vote import same_classes
+from mmda.inference.predictor import Predictor, tiling_of
+from mmda.inference.scores import score_sets
+from mmda.labellers.labelling import sample_pieces
+from mmda.models.weights.files import read_weights
+from mmda.pipeline.phases.audition import passed_members, record_weights
+from mmda.pipeline.phases.base import Run
+from mmda.runs.names import MODEL, STUDENT
+from mmda.runs.saving import save_tensors
+from mmda.runs.stored_detector import StoredDetector
+
+JOINING = "joining"
+
+
+def join_others(run: Run, audition: str, student: Predictor, scores: dict[str, Any]) -> dict[str, Any]:
+    """Returns what changes in the results. `scores` are the student's, and model.pth holds it alone so far."""
+    with run.timing(JOINING):
+        members, detectors = _members(run, audition, student)
+        if is_main_process():
+            content = read_weights(str(run.folder / MODEL))
+            save_tensors(content, run.folder / STUDENT)
+            if detectors:
+                save_tensors(content | {"committee": committee_content(members, detectors)}, run.folder / MODEL)
+        barrier()
+    if not detectors:
+        return {}
+    return {
+        "members": [own.name for own in members],
+        "scores": score_sets(Committee(student, members), run.sets.scored),
+        "student_scores": scores,
+    }
+
+
+def _members(run: Run, audition: str, student: Predictor) -> tuple[list[Member], list[StoredDetector]]:
+    """The student and those that keep a vote beside it, and the detectors of the latter."""
+    others = [(own, other.stored) for own, other in passed_members(run, audition, models_only=True) if other.stored]
+    members = [Member("student", of_pixels(student.look), same_classes(len(run.sets.classes)))]
+    if others:
+        target = run.sets.train.get("target", run.sets.train["source"])
+        pieces = sample_pieces(target.images, tiling_of(student.detector))
+        members = weighed([*members, *(own for own, _ in others)], pieces)
+        record_weights(run, audition, "model", members)
+    detectors = [stored for own, (_, stored) in zip(members[1:], others, strict=True) if has_a_vote(own)]
+    return [*filter(has_a_vote, members)], detectors
