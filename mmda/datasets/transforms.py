@@ -50,16 +50,21 @@ class Patchwork:
 
     Each image is mirrored half of the time, zoomed by a factor in `zoom`, and cropped, mostly around an object.
     A step then sees more scenes than in one whole image, for fewer pixels, and both domains go through in one pass.
+    An image with an object that the square could not hold keeps its own frame, or such objects would never be learnt.
     """
 
     mixes_images = True
     SMALLEST = 96  # a cell's side that is not cut again to fit a small image
+    LARGEST = 0.85  # an object's side, as a share of the square's
 
     def __init__(self, *, side: int, pieces: Sequence[int], zoom: tuple[float, float]) -> None:
         self.side, self.pieces, self.log_zoom = side, pieces, np.log(zoom)
+        self.whole = ScaleJitter(range=zoom)
 
     def __call__(self, sample: Sample, rng: np.random.Generator, others: Sequence[Sample]) -> Sample:
         side = min(self.side, 32 * math.ceil(1.5 * math.sqrt(math.prod(sample.image.shape[:2])) / 32))
+        if _longest_object(sample) > self.LARGEST * side:
+            return self.whole(SeededFlip()(sample, rng), rng)
         canvas, cells = np.empty((side, side, 3), np.uint8), [(np.zeros(2, int), np.full(2, side))]
         for _ in range(rng.choice(self.pieces) - 1):
             corner, frame = cells.pop(0)
@@ -78,6 +83,12 @@ class Patchwork:
                 labels.append(part.labels)
             sample = others[rng.integers(len(others))] if cells else sample
         return Sample(canvas, np.concatenate(boxes), np.concatenate(labels)) if boxes else Sample(canvas)
+
+
+def _longest_object(sample: Sample) -> float:
+    if sample.boxes is None or sample.labels is None:
+        return 0
+    return (sample.boxes[:, 2:] - sample.boxes[:, :2])[sample.labels >= 0].max(initial=0)
 
 
 def _halves(

@@ -9,19 +9,31 @@ import os
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+import torch
+from torchvision.ops import batched_nms
+
 from mmda import apis
+from mmda.committee.members import Piece
 from mmda.formats import Detections, load_image, read_labels
+from mmda.inference.finder import relabelled
+from mmda.labellers.others.stored import StoredModel
+from mmda.pipeline.joining import JOINING
 from mmda.scoring import score_detections
+from mmda.tiling.seams import chosen
 
 DETR, OWLVIT = "hf://facebook/detr-resnet-50", "hf://google/owlvit-base-patch32"
 STREET_WORDS = {"car": "vehicle", "truck": "vehicle", "bus": "vehicle", "person": "person"}
-TIMED = 12  # images, for the prediction time
-# In the order in which they run. The first starts from empty caches, and the last two use its files.
-RUNS = ("default", "se-center", "source", "downloads", "oracle", "second-seed")
+TIMED = 7  # images, for the prediction time
+# In the order in which they run. The first starts from empty caches, and fills them for the rest.
+RUNS = ("default", "source", "se-center", "downloads", "second-seed", "oracle")
+SOURCE_PHASES = ("source_only", "labeller")  # they never see the target, so one source and seed give one result
 
 
 class Pair(NamedTuple):
@@ -29,6 +41,7 @@ class Pair(NamedTuple):
     target: tuple[Path, Path]
     val: tuple[Path, Path]
     only: str | None = None  # the one class that is scored
+    follows: str | None = None  # an earlier pair with the same source, whose SOURCE_PHASES it takes over
 
 
 def pairs_in(streets: Path, cells: Path) -> dict[str, Pair]:
@@ -38,7 +51,9 @@ def pairs_in(streets: Path, cells: Path) -> dict[str, Pair]:
     kitti, parts = street("kitti_train", "kitti/train"), ("source_train", "target_train", "target_val")
     return {
         "Foggy KITTI": Pair(kitti, street("kitti_train", "foggy/train"), street("kitti_val", "foggy/val")),
-        "DAWN": Pair(kitti, street("dawn_train", "dawn/train"), street("dawn_val", "dawn/val"), "vehicle"),
+        "DAWN": Pair(
+            kitti, street("dawn_train", "dawn/train"), street("dawn_val", "dawn/val"), "vehicle", "Foggy KITTI"
+        ),
         **{
             name.title(): Pair(*((cells / name / f"{part}.json", cells / name / part) for part in parts))
             for name in ("blood", "nuclei")
@@ -46,18 +61,23 @@ def pairs_in(streets: Path, cells: Path) -> dict[str, Pair]:
     }
 
 
+def folder_of(out: Path, pair: str) -> Path:
+    return out / pair.lower().replace(" ", "_")
+
+
 def train(run: str, pair: Pair, folder: Path) -> None:
     source, labelled_target, val = ({"labels": labels, "images": images} for labels, images in pair[:3])
-    first = folder / "default"
-    target, settings = pair.target[1], {}
+    target, settings = pair.target[1], {"baseline": run == "default"}
     if run in ("source", "se-center"):
-        settings = {"method": run, "baseline": False}
+        settings["method"] = run
     elif run == "oracle":
-        target = labelled_target | {"oracle": True}
-        options = {"name": "oracle", "phases.audition.given": str(first / "labellers.json")}
-        settings = {"baseline": first / "source_only/model.pth", "options": options}
+        target, settings["options"] = labelled_target | {"oracle": True}, {"name": "oracle"}
     elif run == "second-seed":
-        settings = {"seed": 1}
+        settings["seed"] = 1
+    if pair.follows:
+        models = {name: folder_of(folder.parent, pair.follows) / run / name / "model.pth" for name in SOURCE_PHASES}
+        given = {f"phases.{name}.given": str(path) for name, path in models.items() if path.exists()}
+        settings["options"] = settings.get("options", {}) | given
     apis.adapt(source, target, folder / run, target_val=val, resume=True, **settings)
 
 
@@ -67,36 +87,28 @@ def score_downloads(pair: Pair, folder: Path) -> None:
     street = STREET_WORDS if "vehicle" in labels.classes else {}
     for name, words in {DETR: street, OWLVIT: {n: n for n in labels.classes if n != "vehicle"} | street}.items():
         if words:
-            detector, ours = apis.Detector(name, classes=list(words)), [labels.classes.index(n) for n in words.values()]
-            started = time.process_time()
-            found = list(detector.over_files([record.path for record in labels.images]))
-            seconds = (time.process_time() - started) / len(found)
-            scores[name] = score_detections(labels, [_merged(own, ours) for own in found]) | {"seconds": seconds}
+            model = StoredModel(name, list(words), "auto")  # it remembers the boxes that a committee has asked for
+            ours = np.array([labels.classes.index(words[own]) if own in words else -1 for own in model.classes])
+            found = (relabelled(model.look(Piece(load_image(record.path))), ours) for record in labels.images)
+            scores[name] = score_detections(labels, [*map(_merged, found)])
+            scores[name]["seconds"] = prediction_seconds(model.finder, pair)
     (folder / "downloads").mkdir(exist_ok=True)
     (folder / "downloads/results.json").write_text(json.dumps(scores))
 
 
-def _merged(found: Detections, labels: list[int]) -> Detections:
-    """Under our classes, after NMS at 0.5."""
-    import torch
-    from torchvision.ops import batched_nms
-
-    boxes, scores, own = (
-        torch.tensor(found.boxes).float(),
-        torch.tensor(found.scores),
-        torch.tensor(labels)[found.labels],
-    )
-    kept = batched_nms(boxes, scores, own, 0.5)
-    return Detections(boxes[kept].numpy(), scores[kept].numpy(), own[kept].numpy())
+def _merged(found: Detections) -> Detections:
+    boxes, scores, labels = map(torch.tensor, (found.boxes, found.scores, found.labels))
+    return chosen(found, batched_nms(boxes.float(), scores, labels, 0.5).numpy())
 
 
-def prediction_seconds(model: Path, pair: Pair) -> float:
-    detector, images = apis.Detector(model), [load_image(r.path) for r in read_labels(*pair.val).images[:TIMED]]
-    detector(images[0])
-    started = time.process_time()
-    for image in images:
+def prediction_seconds(detector: Callable[[np.ndarray], Detections], pair: Pair) -> float:
+    """The median, for a decoded image."""
+    seconds = []
+    for record in read_labels(*pair.val).images[:TIMED]:
+        image, started = load_image(record.path), time.process_time()
         detector(image)
-    return (time.process_time() - started) / len(images)
+        seconds.append(time.process_time() - started)
+    return float(np.median(seconds))
 
 
 def column(pair: Pair, folder: Path) -> dict[str, str]:
@@ -104,30 +116,30 @@ def column(pair: Pair, folder: Path) -> dict[str, str]:
     runs = {path.parent.name: json.loads(path.read_text()) for path in folder.glob("*/results.json")}
     cells = {}
 
-    def add(row: str, scores: dict[str, Any], seconds: float, prediction: float) -> None:
+    def add(row: str, scores: dict[str, Any], seconds: float, prediction: float | None) -> None:
         own = scores["per_class"][pair.only] if pair.only else scores
-        cells[row] = f"{own['AP50']:.1f} / {own['AP']:.1f} ({seconds / 60:.0f}, {prediction * 1000:.0f})"
+        times = [f"{seconds / 60:.0f} min"] * bool(seconds) + ([f"{prediction * 1000:.0f} ms"] if prediction else [])
+        cells[row] = f"{own['AP50']:.1f} / {own['AP']:.1f} ({', '.join(times)})"
 
-    def add_run(row: str, run: str, model: str = "model.pth", key: str = "scores", without: float = 0) -> None:
-        if results := runs.get(run):
-            scores, seconds = results.get(key, results["scores"])["target"], results["timing"]["processor_seconds"]
-            add(row, scores, seconds - without, prediction_seconds(folder / run / model, pair))
-
-    def phase(run: str, name: str) -> float:
-        return runs[run]["timing"]["phase_seconds"].get(name, 0) if run in runs else 0
+    def add_run(row: str, run: str, student: bool = False) -> None:
+        if not (results := runs.get(run)):
+            return
+        timing = results["timing"]
+        seconds = timing["processor_seconds"] - student * timing["phase_seconds"].get(JOINING, 0)
+        if pair.follows:
+            first = json.loads((folder_of(folder.parent, pair.follows) / run / "results.json").read_text())
+            seconds += sum(first["timing"]["phase_seconds"].get(name, 0) for name in SOURCE_PHASES)
+        model = folder / run / ("student.pth" if student else "model.pth")
+        prediction = None if run in ("second-seed", "oracle") else prediction_seconds(apis.Detector(model), pair)
+        add(row, ((student and results.get("student_scores")) or results["scores"])["target"], seconds, prediction)
 
     add_run("Source only", "source")
     add_run("SE + center", "se-center")
     for name, scores in runs.get("downloads", {}).items():
-        add(name.removeprefix("hf://"), scores, 0, scores["seconds"])
-    if "default" in runs:
-        later = runs["default"]["timing"]["processor_seconds"] - phase("default", "source_only")
-        add_run("The default's source-only phase", "default", "source_only/model.pth", "source_only_scores", later)
-    add_run("`small`", "default", "student.pth", "student_scores", phase("default", "joining"))
-    add_run("The default, seed 0", "default")
-    add_run("The default, seed 1", "second-seed")
-    add_run("Oracle, `small`", "oracle", "student.pth", "student_scores", phase("oracle", "joining"))
-    add_run("Oracle, the default", "oracle")
+        add(f"`{name.removeprefix('hf://')}`", scores, 0, scores["seconds"])
+    for student, title in ((True, "`small`"), (False, "The default")):
+        for run, which in (("default", "seed 0"), ("second-seed", "seed 1"), ("oracle", "oracle")):
+            add_run(f"{title}, {which}", run, student)
     return cells
 
 
@@ -148,32 +160,29 @@ def main() -> None:
     parser.add_argument("--one", nargs=2, help=argparse.SUPPRESS)
     args = parser.parse_args()
     pairs, out = pairs_in(args.streets.absolute(), args.pairs.absolute()), args.out.absolute()
-    folders = {name: out / name.lower().replace(" ", "_") for name in pairs}
+    folders = {name: folder_of(out, name) for name in pairs}
     if args.one:
         run, name = args.one
-        return (
-            score_downloads(pairs[name], folders[name])
-            if run == "downloads"
-            else train(run, pairs[name], folders[name])
-        )
+        work = score_downloads if run == "downloads" else partial(train, run)
+        return work(pairs[name], folders[name])
 
     def start(run: str, name: str) -> None:
-        if run in ("oracle", "second-seed") and ("default", name) in jobs:
-            jobs["default", name].result()
+        for earlier in {("default", name), (run, pairs[name].follows)} - {(run, name)}:
+            if earlier in jobs:
+                jobs[earlier].result()
         if not (folders[name] / run / "results.json").exists():
             folders[name].mkdir(parents=True, exist_ok=True)
             env = os.environ | {"OMP_NUM_THREADS": "1", "MMDA_CACHE_DIR": str(folders[name] / "cache")}
             with (folders[name] / f"{run}.log").open("a") as log:
                 subprocess.run([sys.executable, *sys.argv, "--one", run, name], env=env, stderr=log, check=True)
 
-    jobs: dict[tuple[str, str], Any] = {}
+    jobs: dict[tuple[str, str | None], Any] = {}
+    order = sorted(pairs, key=lambda name: bool(pairs[name].follows))
     with ThreadPoolExecutor(args.jobs) as pool:
-        for job in ((run, name) for run in RUNS if run in args.runs for name in pairs):
+        for job in ((run, name) for run in RUNS if run in args.runs for name in order):
             jobs[job] = pool.submit(start, *job)
     for job in jobs.values():
         job.result()
-    import torch
-
     torch.set_num_threads(1)
     print(table({name: column(pair, folders[name]) for name, pair in pairs.items()}))
 

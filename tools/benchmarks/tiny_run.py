@@ -15,7 +15,11 @@ from mmda.settings.text import config_text
 UNTRAINED = {"model.backbone.init_cfg": None, "model.backbone.zero_init_residual": False}
 NARROW = UNTRAINED | {
     "model.backbone.base_channels": 8,
+    "model.backbone.out_indices": (1, 2, 3),
     "model.neck.in_channels": [16, 32, 64],
+    "model.neck.num_outs": 4,
+    "model.rpn_head.anchor_generator.strides": [8, 16, 32, 64],
+    "model.roi_head.bbox_roi_extractor.featmap_strides": [8, 16, 32],
     "model.roi_head.bbox_head.fc_out_channels": 32,
     "model.train_cfg.rpn_proposal.nms_pre": 50,
     "model.train_cfg.rpn_proposal.max_per_img": 40,

@@ -127,20 +127,22 @@ class TargetRestyle(nn.Module):
     """Gives a source image the colour and contrast of a target image, region by region.
 
     Both are measured on a `grid` by `grid` layout, so a shift that varies over the image carries over.
+    A share of the restyled images are `negatives`, as the target's objects may have the opposite contrast.
     """
 
     MAX_GAIN = 2.0  # more would turn a flat region's noise into texture
 
-    def __init__(self, *, grid: int, prob: float) -> None:
+    def __init__(self, *, grid: int, prob: float, negatives: float = 0.0) -> None:
         super().__init__()
-        self.grid, self.prob = grid, prob
+        self.grid, self.prob, self.negatives = grid, prob, negatives
 
     def forward(self, pixels: Tensor, sizes: Tensor, target: Tensor, target_sizes: Tensor) -> Tensor:
         partner = torch.arange(pixels.shape[0], device=pixels.device) % target.shape[0]
         mean, spread = self._statistics(pixels, sizes)
         new_mean, new_spread = (each[partner] for each in self._statistics(target, target_sizes))
         gain = (new_spread / spread).clamp(max=self.MAX_GAIN)
-        chosen = _uniform(pixels) < self.prob
+        draw = _uniform(pixels)
+        chosen, gain = draw < self.prob, torch.where(draw < self.prob * self.negatives, -gain, gain)
         gain, offset = torch.where(chosen, gain, 1), torch.where(chosen, new_mean - gain * mean, 0)
         rows, columns = self._tents(pixels, sizes)
         return pixels.mul_(rows.mT @ gain @ columns).add_(rows.mT @ offset @ columns).clamp_(0, 255)

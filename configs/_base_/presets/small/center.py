@@ -1,3 +1,5 @@
 _base_ = ["../../methods/center.py", "../../detectors/small.py"]
 
 model = dict(_base_._detector, alignment=_base_._alignment_heads)
+train_dataloader = dict(dataset=_base_._views)
+baseline = _base_._views

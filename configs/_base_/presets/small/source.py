@@ -1,3 +1,5 @@
 _base_ = ["../../methods/source.py", "../../detectors/small.py"]
 
 model = _base_._detector
+train_dataloader = dict(dataset=_base_._views)
+baseline = _base_._views
