@@ -1,10 +1,16 @@
 import json
+import os
 from functools import cache
 
 import pytest
 from tiny_run import write_scenes
 
 from mmda.cli.main import main
+
+# `make gpu-check` sets this. The other tests expect a CPU's exact results.
+if not os.environ.get("MMDA_GPU_CHECK"):
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""
+    collect_ignore = ["gpu"]
 
 
 @pytest.fixture(scope="session", autouse=True)

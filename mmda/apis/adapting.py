@@ -103,8 +103,8 @@ def adapt(
         cfg.labeller.others = [*([] if "none" in _as_list(labellers) else cfg.labeller.others), *map(_labeller, more)]
     if pseudo_labels and more and not cfg.phases.main.get("others"):
         raise InputError("--pseudo-labels takes the place of every labeller. To have them vote, give it as --labeller.")
-    if baseline is True and cfg.train_dataloader.sampler.target:
-        cfg.baseline.train = True
+    if isinstance(baseline, bool) and cfg.train_dataloader.sampler.target:
+        cfg.baseline.train = baseline or cfg.baseline.start_from
     settings = {
         "baseline.model": None if isinstance(baseline, bool) else _weights_name(baseline),
         "labeller.foundation.weights": foundation_weights and _weights_name(foundation_weights),

@@ -18,6 +18,8 @@ from mmda.tiling.search import NOISE, evidence
 SAMPLE = 16  # target images, to weigh the members and to find the zoom
 ZOOMS = (1, 2, 4)
 ZOOM_COST = 1.5  # a zoom must show this power of itself times as much, as it takes many more windows
+SURE = 0.5
+MOST_UNSURE = 50  # boxes in a window, or as many as there are sure ones
 
 
 def sample_pieces(records: Sequence[ImageRecord], tiling: Tiling, zoom: int = 1) -> Iterator[Piece]:
@@ -37,7 +39,9 @@ def find_zoom(lead: Member, records: Sequence[ImageRecord], tiling: Tiling) -> i
             size = -(-np.array(window.size()) // zoom)
             start = (window.size() - size) * corner if zoom < 4 else (window.size() - size) * (1 + corner) // 3
             part = Window(*start.tolist(), *(start + size).tolist())
-            totals[place] += (evidence(_look([lead], pixels, record.path, zoom, part)) - NOISE * (zoom > 1)) * zoom**2
+            found = _look([lead], pixels, record.path, zoom, part)
+            # Faint boxes come at one rate a look whatever the zoom, so they would always favour the highest.
+            totals[place] += (evidence(chosen(found, found.scores >= SURE)) - NOISE * (zoom > 1)) * zoom**2
     # The floor keeps a few chance boxes from deciding, where next to nothing is found.
     return ZOOMS[int(np.argmax(np.maximum(totals, len(sample) / 2) / np.array(ZOOMS) ** ZOOM_COST))]
 
@@ -55,7 +59,9 @@ class Labelling:
         def look(window: Window) -> Detections:
             self.looks += 1
             found = _look(self.members, image, record.path, self.zoom, window)
-            return chosen(found, found.scores >= self.min_score)
+            # A labeller that is lost gives a carpet of unsure boxes, and a step compares every pair of them.
+            sure = np.count_nonzero(found.scores >= SURE)
+            return chosen(found, np.flatnonzero(found.scores >= self.min_score)[: sure + max(sure, MOST_UNSURE)])
 
         scout = partial(_look, self.members[:1], image, record.path, self.zoom) if self.members[1:] else None
         return tiled(look, (record.width, record.height), self.tiling, scout)

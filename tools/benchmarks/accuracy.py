@@ -6,6 +6,7 @@ Each run is a process with one thread. Finished ones are kept, so the same comma
 import argparse
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -30,7 +31,7 @@ from mmda.tiling.seams import chosen
 
 DETR, OWLVIT = "hf://facebook/detr-resnet-50", "hf://google/owlvit-base-patch32"
 STREET_WORDS = {"car": "vehicle", "truck": "vehicle", "bus": "vehicle", "person": "person"}
-TIMED = 7  # images, for the prediction time
+TIMED = 5  # images, for the prediction time
 # In the order in which they run. The first starts from empty caches, and fills them for the rest.
 RUNS = ("default", "source", "se-center", "downloads", "second-seed", "oracle")
 SOURCE_PHASES = ("source_only", "labeller")  # they never see the target, so one source and seed give one result
@@ -81,6 +82,17 @@ def train(run: str, pair: Pair, folder: Path) -> None:
     apis.adapt(source, target, folder / run, target_val=val, resume=True, **settings)
 
 
+def score_again(pair: Pair, folder: Path) -> None:
+    """The source-only model of the pair that this one follows."""
+    first, labels = folder_of(folder.parent, str(pair.follows)) / "source", read_labels(*pair.val)
+    found = apis.Detector(first / "model.pth", classes=labels.classes).over_files([own.path for own in labels.images])
+    results = json.loads((first / "results.json").read_text())
+    results["scores"]["target"] = score_detections(labels, list(found))
+    (folder / "source").mkdir(exist_ok=True)
+    shutil.copy(first / "model.pth", folder / "source")
+    (folder / "source/results.json").write_text(json.dumps(results))
+
+
 def score_downloads(pair: Pair, folder: Path) -> None:
     """As a user would: by the classes' names, with car, truck and bus for a vehicle."""
     labels, scores = read_labels(*pair.val), {}
@@ -102,10 +114,11 @@ def _merged(found: Detections) -> Detections:
 
 
 def prediction_seconds(detector: Callable[[np.ndarray], Detections], pair: Pair) -> float:
-    """The median, for a decoded image."""
+    """The median, for a decoded image of a shape that the model has met."""
     seconds = []
     for record in read_labels(*pair.val).images[:TIMED]:
-        image, started = load_image(record.path), time.process_time()
+        detector(image := load_image(record.path))
+        started = time.process_time()
         detector(image)
         seconds.append(time.process_time() - started)
     return float(np.median(seconds))
@@ -164,6 +177,7 @@ def main() -> None:
     if args.one:
         run, name = args.one
         work = score_downloads if run == "downloads" else partial(train, run)
+        work = score_again if run == "source" and pairs[name].follows else work
         return work(pairs[name], folders[name])
 
     def start(run: str, name: str) -> None:

@@ -16,6 +16,8 @@ import time
 from multiprocessing.connection import Connection
 from pathlib import Path
 
+import torch
+
 from mmda.report.ablation import as_markdown
 
 # job: {case: timed rounds}
@@ -33,7 +35,6 @@ def serve(pipe: Connection, job: str, *arguments: object) -> None:
     os.dup2(2, 1)  # MMDetection and pycocotools print
     multiprocessing.set_start_method("fork", force=True)  # as MMDetection sets it for loader workers
     import speed_jobs
-    import torch
 
     from mmda.pipeline.results import peak_memory_mb
 
@@ -77,6 +78,8 @@ def measure(root: Path, job: str, case: str, compiled: bool) -> list[dict]:
     settings: dict[str, dict] = {"default": {}}
     if job in ("train", "predict"):
         settings["float32"] = {"precision": "float32"}
+        if torch.cuda.is_available():
+            settings["amp"] = {"precision": "amp"}
     if job == "train" and compiled:
         settings["compiled"] = {"compile": True}
     sides = {"stock": Side(job, "stock", root, case, {})}
@@ -126,13 +129,14 @@ def main() -> None:
     parser.add_argument("--jobs", nargs="+", choices=CASES, default=list(CASES))
     parser.add_argument("--cases", nargs="+", help="only the cases whose names contain one of these")
     parser.add_argument("--compiled", action="store_true", help="also time the training step with compile=True")
+    parser.add_argument("--untrained", action="store_true", help="random backbones, so that nothing is downloaded")
     parser.add_argument("--json", action="store_true", help="print the rows as JSON")
     args = parser.parse_args()
     import speed_jobs
 
     rows = []
     with tempfile.TemporaryDirectory() as root:
-        os.environ["MMDA_CACHE_DIR"] = root
+        os.environ |= {"MMDA_CACHE_DIR": root, "MMDA_UNTRAINED": "1" * args.untrained}
         os.environ["TORCHINDUCTOR_CACHE_DIR"] = os.path.join(root, "compiled")  # so that the first call compiles
         speed_jobs.write_inputs(Path(root))
         for job in args.jobs:

@@ -20,6 +20,7 @@ from mmengine.registry import init_default_scope
 from mmengine.runner import Runner
 from PIL import Image
 from stock_detector import StockAdaptation, stock_detector
+from tiny_run import UNTRAINED
 
 from mmda import apis
 from mmda.datasets.domains import read_domains
@@ -57,6 +58,9 @@ def _config(root: Path, preset: str, options: dict) -> Config:
         "target": {"train": {"images": "target"}},
     }
     cfg = apis.load_config(preset_config(preset, "se-center"), {"work_dir": tempfile.mkdtemp(dir=root), **options})
+    cfg.scale_from_data, cfg.train_dataloader.dataset.pipeline = False, [{"type": "SeededFlip"}]  # as stock has it
+    if os.environ.get("MMDA_UNTRAINED"):
+        cfg.merge_from_dict(UNTRAINED)
     cfg.data = data | {"root": str(root / ("small" if preset == "small" else "large"))}
     cfg.model.roi_head.bbox_head.num_classes = len(CLASSES)
     return cfg

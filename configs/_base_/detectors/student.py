@@ -8,4 +8,3 @@ _detector = dict(
     roi_head=dict(bbox_roi_extractor=dict(featmap_strides=[4, 8, 16, 32], finest_scale=28)),
 )
 _views = dict(pipeline=[dict(type="Patchwork", side=352, pieces=[1, 2, 4, 4], zoom=(0.6, 1.6))])
-train_cfg = dict(max_iters=1200)
