@@ -162,7 +162,7 @@ def test_alignment_and_self_training_reach_the_detector(family, started):
         ("FCOS", "da", {"model__alignment__instance_head": {"_delete_": True, "hidden": [8]}}, "RoIs or queries"),
         ("detr", "aldi", {"model__self_training__type": "SoftDistillation"}, "SoftDistillation needs a Faster R-CNN"),
         ("detr", "da", {"model__alignment__label_free_rois": True}, "label_free_rois"),
-        ("detr", "se-center", {}, "'se-center' does not work with a transformers detector"),
+        ("detr", "se-center", {}, "'se-center' does not work with the preset transformers"),
         ("RTMDet", "se-center", {}, "SE banks need a plain ResNet, not a CSPNeXt"),
     ],
 )

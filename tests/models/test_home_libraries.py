@@ -75,7 +75,7 @@ def test_a_transformers_model_gives_its_pipelines_boxes_and_its_total_loss(famil
 def assert_gives_stock_boxes(path, cfg, stock, image):
     stock.cfg = cfg
     expected = inference_detector(stock, np.ascontiguousarray(image[..., ::-1])).pred_instances
-    found = apis.Detector(path, precision="float32")(image)
+    found = apis.Detector(path, precision="float32", tiles=False)(image)
     np.testing.assert_allclose(found.scores[:3], expected.scores[:3], atol=1e-4)
     np.testing.assert_allclose(found.boxes[:3], expected.bboxes[:3], atol=0.02)
 

@@ -14,9 +14,9 @@ from mmda.settings.text import config_text
 
 UNTRAINED = {"model.backbone.init_cfg": None, "model.backbone.zero_init_residual": False}
 NARROW = UNTRAINED | {
-    "model.backbone.base_channels": 8,
+    "model.backbone.base_channels": 16,  # with fewer, oneDNN's strided 1x1 gradient can crash on AVX-512
     "model.backbone.out_indices": (1, 2, 3),
-    "model.neck.in_channels": [16, 32, 64],
+    "model.neck.in_channels": [32, 64, 128],
     "model.neck.num_outs": 4,
     "model.rpn_head.anchor_generator.strides": [8, 16, 32, 64],
     "model.roi_head.bbox_roi_extractor.featmap_strides": [8, 16, 32],
