@@ -7,7 +7,7 @@ from typing import Any
 _MODULES = {
     "adapt": "adapting",
     "check": "checking",
-    "Detector": "predicting",
+    "Detector": "detector",
     "evaluate": "training",
     "load_config": "training",
     "train": "training",

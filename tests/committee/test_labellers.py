@@ -87,7 +87,8 @@ def test_a_box_file_without_source_boxes_goes_by_name(adapt, scenes, tmp_path):
     boxes = renamed_copy(scenes / "hazy.json", tmp_path / "boxes.json", ("ball", "b", "c"), score=0.95)
     assert "--labeller-source" in adapt("--labeller", boxes, status=1)
     assert "does not exist" in adapt("--labeller", "facebook/detr-resnet-50", status=1)
-    (own,) = adapt("--labeller", boxes, "--alias", "ball=disc", out="second")["labellers"]
+    (own,) = adapt("--labeller", boxes, "--alias", "ball=disc", "--no-baseline", out="second")["labellers"]
+    assert not (tmp_path / "second/source_only").exists()
     assert [each["from"] for each in own["classes"].values()] == [["disc"], [], []]
 
 
@@ -237,3 +238,13 @@ def test_a_target_with_smaller_objects_is_enlarged(side, zoom, monkeypatch):
     lead = Member("", of_pixels(lambda pixels: Squares().look((pixels > 127).astype(np.uint8))), same_classes(1))
     assert labelling.find_zoom(lead, [record] * 16, tiling) == zoom
     assert_each_found_once(labelling.Labelling([lead], tiling, zoom, 0.15)(record), boxes)
+
+
+def test_a_lost_labellers_faint_boxes_neither_zoom_nor_fill_the_labels(monkeypatch):
+    boxes = np.arange(300.0)[:, None] % 40 + [0, 0, 5, 5]
+    carpet = Detections(boxes, np.linspace(0.45, 0.3, 300), np.zeros(300, int))
+    record, tiling = ImageRecord("", "", 200, 100, boxes[:0], np.empty(0, int), np.empty(0, bool)), Tiling((200, 100))
+    monkeypatch.setattr(labelling, "load_record", lambda record: drawn(100, 200))
+    lead = Member("", lambda piece: carpet, same_classes(1))
+    assert labelling.find_zoom(lead, [record] * 16, tiling) == 1
+    assert labelling.Labelling([lead], tiling, 1, 0.15)(record).scores.tolist() == carpet.scores[:50].tolist()

@@ -3,9 +3,11 @@ import pytest
 from PIL import Image
 
 from mmda.datasets import DomainPairDataset
+from mmda.datasets.batch import Sample
 from mmda.datasets.resize import Resize
 from mmda.datasets.sampler import Draw
 from mmda.datasets.scale import choose_scales
+from mmda.datasets.transforms import Patchwork
 from mmda.formats import ImageRecord, LabelSet
 
 START = Resize(864, 448, enlarge=False)
@@ -61,3 +63,10 @@ def test_the_boxes_of_crops_lie_on_their_objects(pipeline, tmp_path):
         assert max(boxed.shape) <= 1024 and (boxed != (sample.image[..., 0] > 200)).sum() <= 0.08 * boxed.sum()
         with_objects += boxed.any()
     assert with_objects >= 6
+
+
+@pytest.mark.parametrize("side, shape", [(40, (96, 96)), (150, (200, 300))])
+def test_an_object_too_large_for_a_patchwork_keeps_its_frame(side, shape):
+    sample = Sample(np.zeros((200, 300, 3), np.uint8), np.array([[10.0, 10, 10 + side, 50]]), np.array([0]))
+    patchwork = Patchwork(side=96, pieces=[4], zoom=(1, 1))
+    assert patchwork(sample, np.random.default_rng(0), [sample]).image.shape[:2] == shape

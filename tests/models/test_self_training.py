@@ -186,6 +186,12 @@ def test_restyling_recovers_a_change_of_colour_and_contrast_and_skips_padding():
     torch.testing.assert_close(found, target, atol=0.5, rtol=0)
 
 
+def test_a_negative_takes_the_targets_colour_with_the_opposite_contrast():
+    pixels, sizes = torch.tensor([100.0, 140]).repeat(1, 3, 64, 32), torch.tensor([[64, 64]])
+    found = augmentation.TargetRestyle(grid=1, prob=1, negatives=1)(pixels.clone(), sizes, pixels - 50, sizes)
+    torch.testing.assert_close(found, 190 - pixels, atol=0.01, rtol=0)
+
+
 def test_dinov2_equals_torchs_transformer_layers():
     state, image = random_dinov2(width=128), torch.randint(256, (42, 42, 3), dtype=torch.uint8)
     pixels = ((image - torch.tensor(MEAN)) / torch.tensor(STD)).permute(2, 0, 1)

@@ -18,12 +18,12 @@ from mmda.runs.identity import fingerprint
 V1 = Path(__file__).parent / "v1"
 
 
-@pytest.mark.parametrize("name", ["v1", "v2/one_stage", "v2/transformers"])
+@pytest.mark.parametrize("name", ["v1", "v2/one_stage", "v2/transformers", "v3/committee"])
 def test_a_model_gives_its_stored_boxes(name, tmp_path):
     own = V1.parent / name
     apis.predict(own / "model.pth", V1 / "image.png", tmp_path, precision="float32")
     found, stored = (json.loads((folder / "predictions.json").read_text()) for folder in (tmp_path, own))
-    assert found["categories"] == stored["categories"] and len(found["annotations"]) == 3
+    assert found["categories"] == stored["categories"] and len(found["annotations"]) >= 3
     for box, expected in zip(found["annotations"], stored["annotations"], strict=True):
         assert box["score"] == pytest.approx(expected["score"], abs=1e-5)
         assert box["bbox"] == pytest.approx(expected["bbox"], abs=0.02)
