@@ -76,7 +76,7 @@ class Committee(Finder):
     ) -> None:
         self.members, self.scout = members, lead.look
         self.tiling: Tiling | None = lead.tiling
-        self.most = lead.tiling and lead.tiling.most_boxes
+        self.most = lead.tiling.most_boxes if lead.tiling else None
         self.min_score = lead.min_score if min_score is None else min_score
         self.labels = np.array(labels or range(len(members[0].maps)))
 

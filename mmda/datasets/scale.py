@@ -82,8 +82,8 @@ def _raised(images: LabelSet, start: Resize) -> Resize | None:
     gain = min(KEPT / _small_side(images, factors), zoom / np.median(factors))
     if gain < SLACK or (_is_fixed(start) and _longest(images) <= LARGEST_WINDOW[0]):
         return start
-    sides = {"long_side": math.ceil(start.long_side * gain), "short_side": math.ceil(start.short_side * gain)}
-    return replace(start, **sides, zoom=max(float(zoom), start.zoom))
+    long, short = (math.ceil(side * gain) for side in (start.long_side, start.short_side))
+    return replace(start, long_side=long, short_side=short, zoom=max(float(zoom), start.zoom))
 
 
 def _longest(images: LabelSet) -> int:

@@ -81,7 +81,7 @@ class Patchwork:
             if part.boxes is not None and part.labels is not None:
                 boxes.append(part.boxes + np.tile(corner, 2))
                 labels.append(part.labels)
-            sample = others[rng.integers(len(others))] if cells else sample
+            sample = others[int(rng.integers(len(others)))] if cells else sample
         return Sample(canvas, np.concatenate(boxes), np.concatenate(labels)) if boxes else Sample(canvas)
 
 

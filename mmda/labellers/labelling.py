@@ -60,7 +60,7 @@ class Labelling:
             self.looks += 1
             found = _look(self.members, image, record.path, self.zoom, window)
             # A labeller that is lost gives a carpet of unsure boxes, and a step compares every pair of them.
-            sure = np.count_nonzero(found.scores >= SURE)
+            sure = int(np.count_nonzero(found.scores >= SURE))
             return chosen(found, np.flatnonzero(found.scores >= self.min_score)[: sure + max(sure, MOST_UNSURE)])
 
         scout = partial(_look, self.members[:1], image, record.path, self.zoom) if self.members[1:] else None

@@ -34,7 +34,7 @@ def join(views: Sequence[View], area: Window) -> Detections:
     kept = []
     for number, (window, found) in enumerate(views):
         beaten = np.zeros(len(found.scores), bool)
-        for other in np.flatnonzero(shared_area(windows, np.array(window)) > 0):
+        for other in np.flatnonzero(shared_area(windows, np.array(window)) > 0).tolist():
             if other != number:
                 theirs = views[other].found
                 near = np.flatnonzero(shared_area(theirs.boxes, np.array(window)) > 0)
