@@ -14,6 +14,7 @@ from mmda.errors import InputError
 from mmda.exporting.native.mmdet import mmdet_files
 from mmda.exporting.native.transformers import transformers_files
 from mmda.formats.files import StrPath, absolute, write_atomically
+from mmda.inference.thresholds import Thresholds, class_thresholds, lowest_scores
 from mmda.models import BatchedFasterRCNN, OneStageDetector, TransformersDetector
 from mmda.models.weights.hub import WEIGHTS, is_hub_name
 from mmda.models.weights.transformers_files import CONFIG, PROCESSOR
@@ -28,20 +29,34 @@ def export(
     *,
     format: str = "onnx",
     min_score: float | None = None,
+    thresholds: Thresholds = None,
     overwrite: bool = False,
 ) -> dict[str, Any]:
-    """Write `out`: a file for the format onnx, and a folder for native. By default it lies beside the model."""
-    writers = {"onnx": _write_onnx, "native": _write_native}
-    if format not in writers:
-        raise InputError(f"format is {format!r}. Use {' or '.join(writers)}.")
-    return writers[format](os.fspath(model), None if out is None else Path(out).expanduser(), min_score, overwrite)
+    """Write `out`: a file for the format onnx, and a folder for native. By default it lies beside the model.
+
+    `min_score` and `thresholds` are as for `Detector`.
+    """
+    model, out = os.fspath(model), None if out is None else Path(out).expanduser()
+    if format == "onnx":
+        return _write_onnx(model, out, min_score, thresholds, overwrite)
+    if format != "native":
+        raise InputError(f"format is {format!r}. Use onnx or native.")
+    if thresholds:
+        raise InputError(
+            "MMDetection and transformers have no place for --thresholds by class. "
+            "Export to ONNX, or filter the boxes in your own program."
+        )
+    return _write_native(model, out, min_score, overwrite)
 
 
-def _write_onnx(model: str, out: Path | None, min_score: float | None, overwrite: bool) -> dict[str, Any]:
+def _write_onnx(
+    model: str, out: Path | None, min_score: float | None, given: Thresholds, overwrite: bool
+) -> dict[str, Any]:
     if missing := [name for name in _EXTRA if find_spec(name) is None]:
         raise InputError(f"ONNX export needs {' and '.join(missing)}: install mmda with its [export] extra.")
     from mmda.exporting.onnx.committee import committee_model
     from mmda.exporting.onnx.graph import onnx_model
+    from mmda.exporting.onnx.thresholds import with_thresholds
 
     stored = read_stored(model)
     default = _named_after(model, ".onnx")
@@ -49,11 +64,15 @@ def _write_onnx(model: str, out: Path | None, min_score: float | None, overwrite
     if path.is_dir():
         path /= default.name
     _refuse_taken([path], model, overwrite)
+    classes = stored.classes or []
+    thresholds = class_thresholds(given, model, classes, bool(stored.committee))
+    others, lowest = lowest_scores(stored, min_score, thresholds) if thresholds else (None, min_score)
     if stored.committee:
-        write_atomically(path, committee_model(stored_members(stored, min_score), stored.classes or (), min_score))
+        graph = committee_model(stored_members(stored, lowest), classes, lowest)
     else:
-        write_atomically(path, onnx_model(*build_stored(stored, min_score)))
-    return {"onnx": str(path), "classes": stored.classes}
+        graph = onnx_model(*build_stored(stored, lowest))
+    write_atomically(path, graph if others is None else with_thresholds(graph, classes, thresholds, others))
+    return {"onnx": str(path), "classes": stored.classes, "thresholds": thresholds}
 
 
 def _write_native(model: str, out: Path | None, min_score: float | None, overwrite: bool) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import argparse
 from typing import Any
 
 from mmda import apis
+from mmda.cli import thresholds
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,14 +19,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--out", metavar="PATH", help="default: beside MODEL, ending in .onnx or _native")
     parser.add_argument("--min-score", type=float, metavar="S", help="drop boxes below this (default: the model's)")
+    thresholds.add_option(parser)
     parser.add_argument("--overwrite", action="store_true", help="replace files of the same names")
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    return apis.export(args.model, args.out, format=args.format, min_score=args.min_score, overwrite=args.overwrite)
+    scores = {"min_score": args.min_score, "thresholds": thresholds.from_args(args)}
+    return apis.export(args.model, args.out, format=args.format, overwrite=args.overwrite, **scores)
 
 
 def describe(result: dict[str, Any]) -> str:
     if "onnx" in result:
-        return f"Wrote {result['onnx']}"
+        pairs = " ".join(f"{name}={score}" for name, score in result["thresholds"].items())
+        return f"Wrote {result['onnx']}" + (f", with the thresholds {pairs}" if pairs else "")
     return f"Wrote {', '.join(result['files'])} in {result['native']}, for {result['library']}"

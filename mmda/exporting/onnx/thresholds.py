@@ -1,0 +1,36 @@
+"""Thresholds by class, as the last nodes of a finished graph."""
+
+import json
+from collections.abc import Mapping, Sequence
+
+import onnx
+from onnx.helper import make_node
+
+from mmda.inference.onnx_finder import OUTPUTS, UNFILTERED
+from mmda.inference.thresholds import by_label
+
+
+def with_thresholds(finished: bytes, classes: Sequence[str], thresholds: Mapping[str, float], others: float) -> bytes:
+    """`others` is the lowest score of a class that has no threshold."""
+    model = onnx.load_from_string(finished)
+    graph, earlier = model.graph, {name: UNFILTERED + name for name in OUTPUTS}
+    for node in graph.node:
+        for names in (node.input, node.output):
+            names[:] = [earlier.get(name, name) for name in names]
+    for output in graph.output:  # so that mmda can cut the graph here, and filter after it has joined the tiles
+        described = graph.value_info.add()
+        described.CopyFrom(output)
+        described.name, described.type.tensor_type.shape.dim[0].dim_param = earlier[output.name], "unfiltered"
+    graph.initializer.append(onnx.numpy_helper.from_array(by_label(thresholds, classes, others), "thresholds/table"))
+    graph.node.extend(
+        [
+            make_node("Gather", ["thresholds/table", earlier["labels"]], ["thresholds/own"]),
+            make_node("GreaterOrEqual", [earlier["scores"], "thresholds/own"], ["thresholds/kept"]),
+            *(make_node("Compress", [earlier[name], "thresholds/kept"], [name], axis=0) for name in OUTPUTS),
+        ]
+    )
+    about = {entry.key: entry.value for entry in model.metadata_props}
+    about[UNFILTERED + "min_score"] = about["min_score"]
+    about |= {"min_score": json.dumps(others), "thresholds": json.dumps(dict(thresholds))}
+    onnx.helper.set_model_props(model, about)
+    return model.SerializeToString()
