@@ -10,21 +10,33 @@ from mmda.errors import InputError
 from mmda.formats.discovery.image_sets import listed_splits
 from mmda.formats.discovery.kinds import BDD_FRAME, EMPTY, FOREIGN, SUFFIX_OF, kinds_of
 from mmda.formats.discovery.label_files import by_folder, paired, split_from
-from mmda.formats.discovery.own_files import outputs
+from mmda.formats.discovery.own_files import outputs, set_written_aside
 from mmda.formats.discovery.pairing import Pairing
 from mmda.formats.discovery.set_files import box_files, set_splits
 from mmda.formats.discovery.splits import Choice
 from mmda.formats.discovery.yolo_splits import yolo_splits
 from mmda.formats.draft import Draft, Splits
 from mmda.formats.problems import FileError, Problems, listed
-from mmda.formats.readers import bdd100k, cityscapes, coco, csv_boxes, cvat, kitti, labelme, visdrone, voc
+from mmda.formats.readers import bdd100k, cityscapes, coco, csv_boxes, cvat, kitti, label_studio, labelme, visdrone, voc
 from mmda.formats.readers.yolo_config import CONFIG_SUFFIXES, own_config
 from mmda.formats.source import Source
 from mmda.runs.names import PARTIAL_PREDICTIONS
 
-FORMATS = ("coco", "voc", "yolo", "kitti", "bdd100k", "cityscapes", "labelme", "cvat", "csv", "visdrone")
+FORMATS = (
+    "coco",
+    "voc",
+    "yolo",
+    "kitti",
+    "bdd100k",
+    "cityscapes",
+    "labelme",
+    "cvat",
+    "csv",
+    "visdrone",
+    "label-studio",
+)
 # People convert these for training, or list their labels in a table, and keep both in one folder.
-_YIELDING = ("labelme", "cvat", "csv", "visdrone")
+_YIELDING = ("labelme", "cvat", "csv", "visdrone", "label-studio")
 _SUBSETS = {"cvat": cvat.subsets, "csv": csv_boxes.subsets}
 
 
@@ -55,6 +67,7 @@ def detect(source: Source, split: Choice = None) -> Found:
         return Found(source, "cityscapes", splits, Pairing(source))
     if not source.path.exists():
         raise FileError(source.path, "does not exist")
+    set_written_aside(source)
     kinds = kinds_of(source.all_files)
     kind, files = _choose(source, kinds)
     format = kind.split()[0] if kind else ""
@@ -87,6 +100,7 @@ def reader_of(source: Source, kind: str) -> Callable[[Any, Problems], Draft]:
         "bdd100k": partial(bdd100k.read_lists, source.where),
         "cvat": cvat.read,
         "csv": csv_boxes.read,
+        "label-studio": label_studio.read,
         BDD_FRAME: partial(bdd100k.read_frames, source),
         "voc": voc.read,
         "kitti": kitti.read,

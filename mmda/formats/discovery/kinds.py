@@ -16,12 +16,14 @@ EMPTY = "empty"
 FOREIGN = "an unknown format"  # it seems to hold boxes, and no reader takes it
 
 SUFFIX_OF = {"voc": ".xml", "yolo": ".txt", "kitti": ".txt", "visdrone": ".txt", "labelme": ".json", BDD_FRAME: ".json"}
+WHOLE_SETS = ("coco", "cvat", "csv", "label-studio")  # what labelling tools export as one file
 _TEXT = (".json", ".xml", ".txt", ".csv", ".tsv", ".jsonl", ".ndjson", ".odgt", ".manifest")
 _BINARY = (".xlsx", ".xls", ".ods", ".mat", ".parquet", ".pkl", ".tfrecord", ".record", ".zip")
 _SAMPLE = 20  # files that tell a folder's format
 _MOST_SET_FILES = 100  # a folder with more has one file an image or a video
 _SIGNS = {
     ".json": {
+        "label-studio": rb'(?s)\A[^\[{]*\[\s*\{(?=.*"data"\s*:\s*\{).*"(?:annotations|predictions)"\s*:\s*\[',
         "labelme": rb'(?s)"image(?:Path|Data)"\s*:|"shapes"\s*:\s*\[.*?"shape_type"',
         BDD_FRAME: rb'"frames"\s*:\s*\[\s*\{[^{\[]*"objects"',
         "coco": rb'(?s)\A[^\[{]*\{.*"(?:(?:file_name|category_id)"\s*:|(?:images|licenses)"\s*:\s*\[)',
@@ -74,6 +76,8 @@ def kind_of(path: str) -> str:
     if kind := _by_sign(suffix, start) or (suffix == ".json" and _by_sign(suffix, start + peek(path, end=True))):
         return kind
     text = start.decode("utf-8-sig", errors="ignore")
+    if suffix == ".xml" and text.lstrip().startswith("<View"):  # Label Studio's config names shapes, and holds none
+        return ""
     if suffix in (".csv", ".tsv") and find_columns(text):
         return "csv"
     if suffix in (".txt", ".csv", ".tsv") and (kind := _kind_of_rows(text, known=suffix == ".txt")):

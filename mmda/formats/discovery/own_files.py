@@ -6,9 +6,11 @@ from collections.abc import Collection
 from functools import cache
 from pathlib import Path
 
+from mmda.formats.discovery.kinds import WHOLE_SETS, kind_of, kinds_of
 from mmda.formats.images import is_image
+from mmda.formats.source import Source
 from mmda.runs import names
-from mmda.runs.ownership import is_foreign
+from mmda.runs.ownership import Receipt, digest, is_foreign
 
 BY_MMDA = "written by mmda"
 DRAWN = "drawn by mmda"
@@ -30,6 +32,26 @@ def outputs(files: Collection[str]) -> set[str]:
             if (log and file[: log.start()] in folders) or (folder in folders and _is_ours(file)):
                 found.add(file)
     return found
+
+
+def set_written_aside(source: Source) -> None:
+    """Leave out a model's uncorrected boxes, in any format, where the user cannot mean them.
+
+    Those are predictions in a folder below the given one, and a file of pre-labels beside a tool's export.
+    """
+    files = source.all_files  # listing them finds the hidden ones
+    for receipt in filter(None, map(Receipt.at, list(source.left_out))):
+        home = receipt.path.parent
+        written = {str(home / name): known for name, known in receipt.files()}
+        if receipt.with_images:
+            others = kinds_of(file for file in files if file.startswith(f"{home}{os.sep}") and file not in written)
+            exported = any(kind in WHOLE_SETS for kind in others.values())
+            own = [file for file in files if exported and file in written and kind_of(file) in WHOLE_SETS]
+        else:
+            own = [file for file in files if home != source.path and file in written]
+        if all(digest(Path(file)) == written[file] for file in own):
+            source.left_out.update(dict.fromkeys(own, BY_MMDA))
+    source.all_files = [file for file in files if source.left_out.get(file) != BY_MMDA]
 
 
 def unmarked_drawings(paths: Collection[str]) -> set[str]:

@@ -13,6 +13,7 @@ from mmda.formats.draft import Draft, Entry
 from mmda.formats.files import read_text
 from mmda.formats.problems import FileError, Problems, listed
 from mmda.formats.readers.csv_columns import Columns, find_columns, rows_of
+from mmda.formats.readers.csv_text import unguarded
 from mmda.formats.readers.shapes import Corners, around, is_set, number, score_of, size_of
 
 _BLANK = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "[]", "{}")
@@ -73,7 +74,7 @@ class _Table:
             )
         owners: dict[tuple[str, str], int] = {}
         for line, row in self.rows():
-            subset, name = row[roles["split"]] if wanted is not None else "", row[roles["image"]]
+            subset, name = row[roles["split"]] if wanted is not None else "", unguarded(row[roles["image"]])
             if wanted is not None and subset not in wanted:
                 continue
             try:
@@ -93,7 +94,7 @@ class _Table:
 
     def _add_box(self, draft: Draft, owner: int, line: int, row: list[str], corners: Corners) -> None:
         cells = {role: row[column] for role, column in self.columns.roles.items()}
-        name = cells.get("class", _ONLY_CLASS)
+        name = unguarded(cells.get("class", _ONLY_CLASS))
         if self.columns.form == "via" and name.startswith("{"):
             names = [value for value in _json(name).values() if isinstance(value, str) and value]
             if len(names) > 1:

@@ -127,7 +127,7 @@ def _read_config(file: Path, *, strict: bool = False) -> Config | None:
         config.names_file = next(filter(Path.is_file, places), places[0])
         config.names = _read_names(config.names_file)
     elif isinstance(names, dict) and all(key.isdecimal() and len(key) < 10 for key in names):
-        config.names = dict(sorted((int(key), "".join(_texts(file, names, key))) for key in names))
+        config.names = {int(key): names[key] for key in sorted(names, key=int)}
     else:
         config.names = dict(enumerate(names if isinstance(names, list) else []))
     if not config.names or not all(name and isinstance(name, str) for name in config.names.values()):
