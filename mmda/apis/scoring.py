@@ -1,4 +1,4 @@
-"""`score`: the AP of a predictions file."""
+"""`score`: the AP of a predictions file, and its best thresholds."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -8,7 +8,7 @@ from mmda.formats.files import StrPath, absolute
 from mmda.formats.prediction_reader import Predictions
 from mmda.formats.problems import FileError, listed
 from mmda.formats.source import Fog, Where
-from mmda.scoring import score_detections
+from mmda.scoring import score_in_detail
 
 
 def score(
@@ -22,11 +22,13 @@ def score(
     format: str | None = None,
     split: str | None = None,
     fog: Fog = None,
+    out: StrPath | None = None,
 ) -> dict[str, Any]:
     """Score `mmda predict`'s file, or a plain COCO results list, against labels in any format.
 
-    Returns what `score_detections` does, with the number of images, the split, the changes made to the
+    Returns what `score_in_detail` does, with the number of images, the split, the changes made to the
     labels, and what was left out. `aliases` renames classes on both sides; `classes` picks those to score.
+    `out` is a folder or an .html file, for a page with the curves, the confusions and the worst cases.
     """
     truth = read_labels(
         labels,
@@ -45,10 +47,10 @@ def score(
     if unknown := [name for name in classes or () if name not in known]:
         raise FileError(predictions, f"has no class {listed(unknown)}; its classes are: {listed(known)}")
     scored = match_classes(truth, list(dict.fromkeys(classes or known)), drop_others=bool(classes))
-    scores = score_detections(scored, found.detections(scored))
+    scores = score_in_detail(scored, found.detections(scored))
     if scores["AP"] is None:
         raise FileError(truth.path, f"has no boxes to score against, in the classes {listed(scored.classes)}")
-    return {
+    result = {
         **scores,
         "images": len(scored.images),
         "split": scored.split,
@@ -57,3 +59,8 @@ def score(
         "images_left_out": found.unlabelled_images,
         "left_out": truth.left_out,
     }
+    if out is not None:
+        from mmda.report.score_page import write_score_page  # Jinja would add to every call's start
+
+        result["page"] = str(write_score_page(out, result, scored, predictions))
+    return result

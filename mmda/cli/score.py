@@ -1,4 +1,4 @@
-"""Score predictions against labels: AP, AP50 and AP75, overall and for each class."""
+"""Score predictions against labels: AP, and each class's best threshold with its precision and recall."""
 
 import argparse
 from typing import Any
@@ -13,12 +13,19 @@ _MOST_UNSCORED = 5
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("labels", metavar="LABELS", help="a label file or folder; of several splits, val is used")
     parser.add_argument("predictions", metavar="PREDICTIONS", help="predictions.json, or a COCO results list")
+    parser.add_argument(
+        "--out",
+        action=options.Once,
+        metavar="DIR",
+        help="also write DIR/scores.html, with curves, confusions, and the worst misses and false boxes",
+    )
     options.add_set_options(parser)
     options.add_class_options(parser)
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    return apis.score(args.labels, args.predictions, **options.set_options(args), **options.class_options(args))
+    reading = options.set_options(args) | options.class_options(args)
+    return apis.score(args.labels, args.predictions, out=args.out, **reading)
 
 
 def describe(result: dict[str, Any]) -> str:
@@ -39,4 +46,5 @@ def describe(result: dict[str, Any]) -> str:
         lines.append(f"Labelled classes that are not scored: {', '.join(result['classes_left_out'])}")
     if result["images_left_out"]:
         lines.append(f"Predicted images that the labels do not list: {result['images_left_out']}")
-    return "\n".join([*lines, *describe_left_out(result["left_out"])])
+    lines += describe_left_out(result["left_out"])
+    return "\n".join([*lines, f"Wrote {result['page']}"] if "page" in result else lines)

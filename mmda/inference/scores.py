@@ -7,7 +7,7 @@ from mmengine.dist import all_gather_object, get_dist_info
 
 from mmda.formats import Detections, ImageRecord, LabelSet
 from mmda.inference.finder import Finder
-from mmda.scoring import score_detections
+from mmda.scoring import score_in_detail
 
 T = TypeVar("T")
 
@@ -35,5 +35,5 @@ def score_sets(
         if each_image is not None:
             for pair in zip(records, found, strict=True):
                 each_image(*pair)
-        scores[domain] = score_detections(labels, gather_in_order(found))
+        scores[domain] = score_in_detail(labels, gather_in_order(found))
     return scores

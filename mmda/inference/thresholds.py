@@ -40,12 +40,13 @@ def class_thresholds(
 
 def lowest_scores(
     stored: StoredDetector, min_score: float | None, thresholds: Mapping[str, float]
-) -> tuple[float, float]:
-    """That of the classes without a threshold, and that down to which the model must look."""
+) -> tuple[float, float | None]:
+    """That of the classes without a threshold, and that down to which the model must look, or None for its own."""
     own = build_stored(stored)[0].min_score
     others = own if min_score is None else _checked(min_score, "The lowest score")
     # A hair under, as some families keep only what is above their limit.
-    return others, min(own, others, *(score * (1 - 1e-6) for score in thresholds.values() if score < own))
+    lowest = min([others, *(score * (1 - 1e-6) for score in thresholds.values() if score < own)])
+    return others, lowest if lowest < own else None
 
 
 def by_label(thresholds: Mapping[str, float], classes: Sequence[str], others: float) -> np.ndarray:

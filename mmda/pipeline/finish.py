@@ -15,6 +15,7 @@ from mmda.pipeline.joining import JOINING, join_others
 from mmda.pipeline.phases.audition import read_audition
 from mmda.pipeline.phases.base import Run
 from mmda.pipeline.results import results_content
+from mmda.report.close_ups import close_ups
 from mmda.report.page import render_report
 from mmda.runs.finished import FinishedRun
 from mmda.runs.identity import settings_digest
@@ -44,8 +45,11 @@ def finish(
         models["before"] = Predictor(read_model(baseline)[0], precision)
         target = {domain: labels for domain, labels in runner.sets.scored.items() if domain == "target"}
         results["source_only_scores"] = score_sets(models["before"], target)
-    verdict, material, warnings = gather_evidence(models, runner.sets.train, count=runner.max_iters)
+    verdict, material, warnings = gather_evidence(
+        models, runner.sets.train, count=runner.max_iters, classes=runner.sets.classes
+    )
     results |= {
+        "baseline": baseline,
         "verdict": verdict,
         "warnings": [*warnings, *health_warnings(runner.history).values()],  # those that still hold
         "seed": runner.seed,
@@ -60,7 +64,8 @@ def finish(
         "history": runner.history,
     }
     if runner.rank == 0:
-        evidence = {"format_version": EVIDENCE_VERSION, **material}
+        worst = {name: close_ups(own, results["scores"][name]["worst"]) for name, own in runner.sets.scored.items()}
+        evidence = {"format_version": EVIDENCE_VERSION, **material, "worst": worst}
         save_json(results, folder / RESULTS)
         save_json(evidence, folder / EVIDENCE, indent=None)
         save_text(render_report([FinishedRun(folder, results, evidence)]), folder / REPORT)

@@ -3,22 +3,16 @@
 from collections.abc import Sequence
 from typing import Any
 
-from jinja2 import Environment, PackageLoader
-
 from mmda.report import ablation, charts
-from mmda.report.drawing import class_colour
+from mmda.report.templating import render
 from mmda.runs.finished import FinishedRun
 
 DETAILED = 4  # runs shown in full; the table has them all
 
 
 def render_report(runs: Sequence[FinishedRun]) -> str:
-    environment = Environment(
-        loader=PackageLoader("mmda.report"), autoescape=True, trim_blocks=True, lstrip_blocks=True
-    )
-    environment.filters["score"] = lambda value: "no labels" if value is None else f"{value:.1f}"
-    environment.filters["colour"] = lambda label: "#{:02x}{:02x}{:02x}".format(*class_colour(int(label)))
-    return environment.get_template("report.html").render(
+    return render(
+        "report.html",
         runs=[_details(run) for run in runs[:DETAILED]],
         left_out=len(runs[DETAILED:]),
         table=ablation.as_text(ablation.ablation_rows(runs)) if len(runs) > 1 else None,

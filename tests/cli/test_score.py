@@ -1,8 +1,14 @@
+import base64
+import io
 import json
+import re
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 from formats.label_trees import coco, photo, voc, write
+from PIL import Image
 
 from mmda.cli.main import main
 from mmda.formats import Detections, read_images, write_predictions
@@ -92,3 +98,31 @@ def test_a_model_with_many_more_classes(score, tmp_path, capsys):
     assert main(["score", str(labels), str(tmp_path / "predictions.json"), *aliases]) == 0
     lines = capsys.readouterr().out.splitlines()
     assert (len(lines), "left out of the mean: 88 (N/A, thing 0" in lines[3]) == (5, True)
+
+
+def test_the_page_needs_no_images_and_replaces_only_its_own_file(score, tmp_path):
+    page, predictions = tmp_path / "out/scores.html", coco(PERFECT[:1], NAMES, CLASSES)
+    for _ in range(2):
+        result = score(predictions, "--out", str(page.parent))
+    assert [result["per_class"]["car"][key] for key in ("threshold", "precision", "recall")] == [0.9, 100, 100]
+    assert result["page"] == str(page) and "b.jpg, at 5.0, 5.0, 35.0, 15.0. The image was not found" in page.read_text()
+    page.write_text("mine")
+    assert "mmda did not write it" in score(predictions, "--out", str(page.parent)) and page.read_text() == "mine"
+
+
+def test_the_page_shows_the_mistakes_keeps_names_as_text_and_needs_no_torch(tmp_path):
+    odd, pixels = "<script>{{ 7 * 7 }}</script>", np.zeros((300, 400, 3), np.uint8)
+    pixels[200:230, 350:400] = 255
+    Image.fromarray(pixels).save(tmp_path / "a.png")
+    labels = write(tmp_path / "l.json", coco([(0, odd, [350, 200, 50, 30])], ["a.png"], [odd], size=(400, 300)))
+    strays = [(0, odd, box, 0.5) for box in ([900, 900, 5, 5], [-9, -9, 1e9, 1e9], [5, 5, 0, 0])]
+    found = write(tmp_path / "found/p.json", coco(strays, ["a.png"], [odd], size=(400, 300)))
+    program = "import sys; from mmda.cli.main import main; sys.exit(main() or 'torch' in sys.modules)"
+    subprocess.run([sys.executable, "-c", program, "score", labels, found, "--out", tmp_path / "x.html"], check=True)
+    page = (tmp_path / "x.html").read_text()
+    assert "<script" not in page and "{{ 7 * 7 }}" in page and not re.search(r'(src|href)="(?!data:)', page)
+    pictures = re.findall(r'base64,([^"]+)".*\s+<rect x="(.*)" y="(.*)" width="(.*)" height="(.*?)"', page)
+    assert len(pictures) == 4
+    white = Image.open(io.BytesIO(base64.b64decode(pictures[0][0]))).convert("L").point(lambda value: value > 127)
+    x, y, width, height = map(float, pictures[0][1:])
+    assert white.getbbox() == pytest.approx((x, y, x + width, y + height), abs=1)

@@ -42,7 +42,7 @@ def random_case(seed):
     return LabelSet("coco", CLASSES, images), detections
 
 
-def pycocotools_precision(labels, predictions):
+def pycocotools_precision(labels, predictions, areas=(0, 1e10)):
     """(thresholds, recalls, classes). A region ignored for every class is a crowd of each."""
     annotations = [
         {"image_id": number, "category_id": label + 1, "bbox": [x, y, x2 - x, y2 - y], "iscrowd": int(crowd)}
@@ -54,11 +54,13 @@ def pycocotools_precision(labels, predictions):
     truth.dataset = {
         "images": [{"id": number + 1} for number in range(len(labels.images))],
         "categories": [{"id": number} for number in (1, 2, 3)],
-        "annotations": [{**item, "id": number, "area": 1} for number, item in enumerate(annotations, 1)],
+        "annotations": [
+            {**item, "id": number, "area": np.prod(item["bbox"][2:])} for number, item in enumerate(annotations, 1)
+        ],
     }
     truth.createIndex()
     evaluation = COCOeval(truth, COCO(predictions), "bbox")
-    evaluation.params.areaRng, evaluation.params.maxDets = [[0, 1e10]], [100]
+    evaluation.params.areaRng, evaluation.params.maxDets = [list(areas)], [100]
     evaluation.evaluate()
     evaluation.accumulate()
     return evaluation.eval["precision"][..., 0, 0]

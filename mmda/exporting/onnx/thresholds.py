@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 
+import numpy as np
 import onnx
 from onnx.helper import make_node
 
@@ -21,12 +22,15 @@ def with_thresholds(finished: bytes, classes: Sequence[str], thresholds: Mapping
         described = graph.value_info.add()
         described.CopyFrom(output)
         described.name, described.type.tensor_type.shape.dim[0].dim_param = earlier[output.name], "unfiltered"
-    graph.initializer.append(onnx.numpy_helper.from_array(by_label(thresholds, classes, others), "thresholds/table"))
+    constants = {"thresholds/table": by_label(thresholds, classes, others), "thresholds/axis": np.zeros(1, np.int64)}
+    graph.initializer.extend(onnx.numpy_helper.from_array(value, name) for name, value in constants.items())
     graph.node.extend(
         [
             make_node("Gather", ["thresholds/table", earlier["labels"]], ["thresholds/own"]),
-            make_node("GreaterOrEqual", [earlier["scores"], "thresholds/own"], ["thresholds/kept"]),
-            *(make_node("Compress", [earlier[name], "thresholds/kept"], [name], axis=0) for name in OUTPUTS),
+            make_node("GreaterOrEqual", [earlier["scores"], "thresholds/own"], ["thresholds/reached"]),
+            make_node("NonZero", ["thresholds/reached"], ["thresholds/places"]),
+            make_node("Squeeze", ["thresholds/places", "thresholds/axis"], ["thresholds/kept"]),
+            *(make_node("Gather", [earlier[name], "thresholds/kept"], [name]) for name in OUTPUTS),
         ]
     )
     about = {entry.key: entry.value for entry in model.metadata_props}
