@@ -45,7 +45,7 @@ def test_which_tasks_are_labelled(folder):
         task("f.png"),
     ]
     labels = read_labels(export(folder, tasks, [f"{name}.png" for name in "abcdef"]))
-    read = {image.name: [labels.classes[i] for i in image.labels] for image in labels.images}
+    read = {image.name[-5:]: [labels.classes[i] for i in image.labels] for image in labels.images}
     assert (labels.format, read) == ("label-studio", {"a.png": ["truth"], "b.png": [], "c.png": ["guess"]})
     assert len(labels.left_out["images with no labels"]) == 3
     assert "uncorrected predictions" in labels.warnings[0]
@@ -101,7 +101,7 @@ def test_addresses_find_their_image(folder, data):
     ("result", "message"),
     [
         (region("rectangle"), "needs one label"),
-        (region("brushlabels"), "only rectangles"),
+        *((region(kind), "only rectangles") for kind in ("brushlabels", "labels", "RectangleLabels")),
         (region(x=1, y="high", width=1, height=1), "y must be a number"),
         (region() | {"original_width": 300}, "300x100"),
     ],

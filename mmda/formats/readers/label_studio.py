@@ -17,6 +17,7 @@ from mmda.formats.problems import FileError, Problems
 from mmda.formats.readers.shapes import Corners, around, number, score_of, size_of, turned
 
 _UPLOAD_PREFIX = re.compile(r"^/data/upload/\d+/[0-9a-f]{8}-")
+_NOTES = ("choices", "textarea", "taxonomy", "rating", "number", "datetime", "relation", "pairwise", "ranker")
 
 
 class _Result(Struct, gc=False):
@@ -90,6 +91,7 @@ def _add_task(draft: Draft, path: str, index: int, url: str, results: list[_Resu
     owner = draft.add_image(Entry(name, path, path, size, index, stated=_UPLOAD_PREFIX.sub("", name)))
     # A <Rectangle> has its class in a second result with the same id, and a <RectangleLabels> has its own.
     classes = {str(result.id): result.value.get("labels") for result in results if result.type == "labels"}
+    shaped = {str(result.id) for result in results if result.type not in ("labels", *_NOTES)}
     for result in results if draft.with_boxes else ():
         shape = result.type.removesuffix("labels")
         if shape in ("rectangle", "ellipse", "polygon"):
@@ -99,10 +101,10 @@ def _add_task(draft: Draft, path: str, index: int, url: str, results: list[_Resu
             draft.add_box(
                 owner, str(names[0]), _corners(shape, result.value, size), index, score=score_of(result.score)
             )
-        elif shape in ("brush", "bitmask", "vector", "videorectangle"):
-            raise ValueError(f"a region is a {shape}; only rectangles, ellipses and polygons are read")
         elif shape == "keypoint":
             draft.boxless.append((owner, index))
+        elif result.type not in _NOTES and not (result.type == "labels" and str(result.id) in shaped):
+            raise ValueError(f"a region has the type '{result.type}'; only rectangles, ellipses and polygons are read")
 
 
 def _corners(shape: str, value: dict[str, Any], size: tuple[int, int] | None) -> Corners:

@@ -34,8 +34,8 @@ def write_labels(
     """
     module, names = _module(format), class_names(classes)
     with Destination(Path(folder), format, module.LAYOUT).replacing(with_images=with_images) as stage:
-        job = Job(Path(folder), stage, names, with_images)
-        module.write(job, items_of(found, names, stage / module.LAYOUT.images if with_images else None))
+        items = items_of(found, names, stage / module.LAYOUT.images if with_images else None)
+        module.write(Job(Path(folder), stage, names, with_images), items)
     return Path(folder, module.LAYOUT.labels)
 
 

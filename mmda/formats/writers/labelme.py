@@ -24,7 +24,7 @@ def _document(job: Job, item: Item) -> str:
     image = item.name
     if not job.with_images:  # LabelMe opens the path from the label file's real folder
         image = os.path.relpath(item.path or image, (job.folder.resolve() / LAYOUT.labels / inside(image)).parent)
-    document = {
+    document: dict[str, Any] = {
         "version": "5.0.1",  # of the format
         "flags": {},
         "shapes": list(map(_shape, item.boxes)),
