@@ -21,7 +21,7 @@ from mmda.exporting.onnx.canvas import ImageToCanvas, resized
 from mmda.exporting.onnx.tracing import trace
 from mmda.exporting.onnx.trial import Trial
 from mmda.formats import load_image
-from mmda.runs.stored_detector import read_model
+from mmda.runs.stored_detector import read_model, read_stored
 
 RESIZES = [
     Resize(160, 100),
@@ -132,7 +132,7 @@ def test_a_missing_extra_is_named(monkeypatch):
 
 def test_where_the_file_goes(tmp_path, monkeypatch):
     monkeypatch.setattr(graph, "onnx_model", lambda detector, classes: b"graph")
-    monkeypatch.setattr(exporting, "read_model", lambda model, min_score: (None, []))
+    monkeypatch.setattr(exporting, "read_stored", lambda model: read_stored(str(V1 / "model.pth")))
     monkeypatch.chdir(tmp_path)
     (tmp_path / "detr.v2").mkdir()
     model = shutil.copy(V1 / "model.pth", "model.pth")

@@ -34,7 +34,21 @@ def test_the_report_is_rebuilt_from_the_runs_files_alone(finished, tmp_path):
     assert page.replace(tmp_path.name, finished.name) == (finished / "report.html").read_text()
     for part in ("Verdict: cannot tell", "before adaptation", "SE routers", "principal components", "labelling next"):
         assert part in page
+    for part in ("Precision and recall on the target", "Confusions on the target", 'class="mistake">\n  <svg'):
+        assert part in page
     assert ODD not in page and not re.search(r'(src|href)="(?!data:)', page)
+
+
+def test_the_verdict_shows_its_classes_and_only_a_reliability_that_it_has(finished, tmp_path):
+    results = json.loads((finished / "results.json").read_text())
+    assert results["baseline"] == str(finished / "source_only/model.pth")
+    per_class = {ODD: {"outcome": "hurt", "before": 1.5, "after": 0.0, "flag": "vanished"}}
+    results["verdict"] = {"outcome": "cannot tell", "reason": "", "per_class": per_class}
+    (tmp_path / "results.json").write_text(json.dumps(results))
+    apis.report(tmp_path)
+    block = (tmp_path / "report.html").read_text().split("Verdict: ")[1].split("</table>")[0]
+    assert "<td>hurt</td><td>1.50</td><td>0.00</td><th>vanished</th>" in block
+    assert "note" not in block and ODD not in block
 
 
 def test_the_slider_hides_boxes_in_a_browser(finished, tmp_path):
