@@ -4,20 +4,22 @@ import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 from mmda.errors import InputError
-from mmda.formats import LabelSet, check_aliases, count_boxes
+from mmda.formats import LabelSet, check_aliases, count_boxes, count_frames
 from mmda.formats.classes import warn_of_alike
 from mmda.formats.discovery.account import account
 from mmda.formats.discovery.detect import Found, NoLabels, detect
 from mmda.formats.discovery.splits import pick_split
 from mmda.formats.discovery.unlabelled import find_images
 from mmda.formats.files import StrPath, absolute
-from mmda.formats.images import IMAGE_SUFFIXES, decoding_errors
-from mmda.formats.problems import Problems
+from mmda.formats.images import IMAGE_SUFFIXES, VIDEO_SUFFIXES, decoding_errors, is_video, video_of
+from mmda.formats.problems import FileError, Problems
 from mmda.formats.read import read_split
 from mmda.formats.source import Fog, Source, Where
+from mmda.formats.video.soundness import video_errors
 
 
 def check(
@@ -34,10 +36,10 @@ def check(
     draw: StrPath | None = None,
     samples: int = 12,
 ) -> dict[str, Any]:
-    """Read labels, or a plain image folder, and list every problem. The options are those of `read_labels`.
+    """Read labels, or plain images and videos, and list every problem. The options are those of `read_labels`.
 
     All splits are read unless `split` names one. "ok" is False if any problem is an error. `decode` reads
-    each image to its end, which finds truncated ones. `draw` is a folder for pictures of `samples` images.
+    each image and video to its end, which finds truncated ones. `draw` is a folder for pictures of `samples` images.
     """
     source = Source.of(path, images, where, fog, format)
     problems = Problems(collect=True)
@@ -71,6 +73,7 @@ def check(
         "format": found.format,
         **_summary(everything),
         "splits": {name: _summary([labels]) for name, labels in sets.items() if name},
+        "videos": count_frames(image.path for labels in everything for image in labels.images),
         "left_out": left_out,
         "errors": errors,
         "warnings": len(listed) - errors,
@@ -81,11 +84,13 @@ def check(
 
 def _find(source: Source, split: str | None) -> Found:
     try:
-        if source.format != "images":
+        if source.format != "images" and not (source.path.is_file() and is_video(source.path.name)):
             return detect(source, split)
     except NoLabels:
-        if source.format or source.images or not source.files(*IMAGE_SUFFIXES):
+        if source.format or source.images or not source.files(*IMAGE_SUFFIXES, *VIDEO_SUFFIXES):
             raise
+    if source.format not in (None, "images"):
+        raise FileError(source.path, f"is a video, and holds no {source.format} labels")
     return find_images(source, by_splits=split is not None)
 
 
@@ -117,7 +122,9 @@ def _summary(sets: list[LabelSet]) -> dict[str, Any]:
 
 def _undecodable(sets: list[LabelSet], problems: Problems) -> set[str]:
     broken = {"", *(problem["file"] for problem in problems.found if problem["severity"] == "error")}
-    for error in decoding_errors(i.path for labels in sets for i in labels.images if i.path not in broken):
+    paths = [image.path for labels in sets for image in labels.images if image.path not in broken]
+    videos = list(dict.fromkeys(filter(None, map(video_of, paths))))
+    for error in chain(decoding_errors(path for path in paths if not video_of(path)), video_errors(videos)):
         problems.error(error.file, error.reason)
         broken.add(error.file)
-    return broken
+    return broken | {path for path in paths if video_of(path) and video_of(path) in broken}

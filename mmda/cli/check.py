@@ -1,4 +1,4 @@
-"""Report what a label set or an image folder holds, and every problem in it.
+"""Report what a label set, an image folder or a video holds, and every problem in it.
 
 Exits with status 1 if there is an error.
 """
@@ -8,13 +8,15 @@ from typing import Any
 
 from mmda import apis
 from mmda.cli import options
-from mmda.left_out import describe_left_out
+from mmda.left_out import describe_left_out, describe_videos
 
 _MOST_WARNINGS = 20
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("path", metavar="PATH", help="a label file, a data set's folder, or a folder of images")
+    parser.add_argument(
+        "path", metavar="PATH", help="a label file, a data set's folder, a video, or a folder of images and videos"
+    )
     options.add_set_options(parser)
     options.add_class_options(parser)
     parser.add_argument("--quick", action="store_true", help="read only image headers; misses truncated files")
@@ -42,7 +44,7 @@ def describe(result: dict[str, Any]) -> str:
     lines += filter(str.strip, table)
     if result["changes"]:
         lines.append(f"Changed: {options.describe_counts(result['changes'])}")
-    lines += describe_left_out(result["left_out"])
+    lines += describe_videos(result["videos"]) + describe_left_out(result["left_out"])
     for problem in result["problems"][: result["errors"] + _MOST_WARNINGS]:
         line = f":{problem['line']}" if problem["line"] else ""
         lines.append(f"{problem['file']}{line}: {problem['severity']}: {problem['message']}")

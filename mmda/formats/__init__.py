@@ -8,6 +8,7 @@ from mmda.formats.overlap import shared_photos
 from mmda.formats.predictions import write_predictions
 from mmda.formats.read import read_images, read_labels
 from mmda.formats.records import ANY_CLASS, Detections, ImageRecord, LabelSet
+from mmda.formats.video.timeline import count_frames
 
 __all__ = [
     "ANY_CLASS",
@@ -17,6 +18,7 @@ __all__ = [
     "LabelSet",
     "check_aliases",
     "count_boxes",
+    "count_frames",
     "join_sets",
     "load_image",
     "match_classes",

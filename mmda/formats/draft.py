@@ -39,6 +39,7 @@ class Draft:
     entries: list[Entry] = field(default_factory=list)
     classes: list[str] | None = None  # when the format declares them
     category_ids: dict[str, str] = field(default_factory=dict)
+    whole_videos: bool = False  # as in Source
     normalised: bool = False  # boxes are fractions of the image
     keep_repeats: bool = False  # True: a box that equals another is only warned of
     no_images: FileError | None = None  # a better message for when no image folder is found

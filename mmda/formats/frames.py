@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from mmda.formats.draft import Draft
-from mmda.formats.images import Header, file_of, read_header
+from mmda.formats.images import Header, file_of, is_video, read_header
 from mmda.formats.problems import FileError, Problems
 from mmda.formats.progress import progress
 
@@ -24,6 +24,9 @@ def measure(draft: Draft, problems: Problems) -> tuple[list[Frame | None], dict[
     for index, entry in enumerate(progress(draft.entries, "Reading image sizes")):
         frames.append(Frame(*entry.size) if entry.size else None)
         if not entry.path:
+            continue
+        if draft.whole_videos and is_video(entry.path):
+            frames[-1] = Frame(0, 0)
             continue
         try:
             header = read_header(entry.path)

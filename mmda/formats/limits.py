@@ -12,3 +12,7 @@ IMAGE_BYTES = 1024 * MB
 IMAGE_PIXELS = 80_000_000  # just under the size at which Pillow starts to warn
 IMAGE_PAGES = 20_000  # of one TIFF
 FOLDER_DEPTH = 32
+
+# Not refused, but sampled. docs/video.md lists them.
+VIDEO_LOOKS = 3600  # frames of one video that are compared
+VIDEO_FRAMES = 600  # frames that one set takes from its videos

@@ -10,7 +10,7 @@ from mmda.formats.discovery.detect import Found, detect
 from mmda.formats.discovery.splits import Choice, pick_split
 from mmda.formats.discovery.unlabelled import find_images
 from mmda.formats.files import StrPath
-from mmda.formats.images import is_image
+from mmda.formats.images import is_image, is_video
 from mmda.formats.problems import FileError, Problems
 from mmda.formats.readers import cityscapes
 from mmda.formats.records import LabelSet
@@ -65,14 +65,16 @@ def read_images(
     fog: Fog = None,
     where: Where | None = None,
     images: StrPath | None = None,
+    whole_videos: bool = False,
 ) -> LabelSet:
     """An unlabelled set: every image below a folder, one image, or the images that a label file lists.
 
     `default_split` applies to Cityscapes and to labels. A plain folder is read whole unless `split` is given.
+    A video gives a sample of its frames. With `whole_videos` it is not decoded, and is one record of 0x0 pixels.
     """
     source = Source.of(folder, images, where, fog, format)
-    source.with_boxes = False
-    label_file = source.path.is_file() and not is_image(source.path.name)
+    source.with_boxes, source.whole_videos = False, whole_videos
+    label_file = source.path.is_file() and not (is_image(source.path.name) or is_video(source.path.name))
     if format != "cityscapes" and (format not in (None, "images") or where or label_file):
         found = detect(source, split)
     else:
@@ -96,7 +98,7 @@ def read_split(
     source, split = found.source, found.splits[name]
     source.used.update(split.files)
     draft = split.read(problems)
-    if not draft.entries:
+    if not draft.entries and not problems.found:
         raise FileError(source.path, "lists no images" + (f" in split '{name}'" if name else ""))
     labels = assemble(draft, found, problems, need_images=need_images)
     labels = replace(labels, path=str(source.path), split=name, original_classes=labels.classes)

@@ -20,6 +20,7 @@ class ImageRecord:
     crowd: np.ndarray  # (N,) bool: a region to ignore, not an object
     id: str | None = None  # a COCO file's image id, which a plain results list refers to
     scores: np.ndarray | None = None  # (N,) float64, NaN where a box has none; None if the set has no scores
+    time: float | None = None  # of a frame that `predict` decoded: seconds after its video's first
 
 
 @dataclass(slots=True)

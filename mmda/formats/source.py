@@ -21,6 +21,7 @@ class Source:
     format: str | None = None  # None: to be detected
     with_boxes: bool = True  # False: the labels only say which images to read
     partial: bool = False  # an image with no label file is not known to be empty
+    whole_videos: bool = False  # True: a video is not sampled, but listed as one unopened image of 0x0
 
     used: set[str] = field(default_factory=set)
     left_out: dict[str, str] = field(default_factory=dict)  # path -> the reason

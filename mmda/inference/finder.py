@@ -5,10 +5,14 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
+from itertools import chain, groupby
 
 import numpy as np
 
 from mmda.formats import Detections, load_image
+from mmda.formats.images.names import split_page, video_of
+from mmda.formats.limits import VIDEO_FRAMES
+from mmda.formats.video.seeking import frames_at
 from mmda.inference.progress_bar import progress_bar
 from mmda.tiling import Tiling, Window, tiled
 
@@ -54,8 +58,17 @@ def relabelled(found: Detections, labels: np.ndarray) -> Detections:
 
 def decoded(paths: Sequence[str], title: str) -> Iterator[np.ndarray]:
     """Decodes the next files while the caller works. Shows progress under `title`."""
+    runs = (_read_ahead(list(own), video) for video, own in groupby(paths, video_of))
+    yield from progress_bar(chain.from_iterable(runs), title, total=len(paths))
+
+
+def _read_ahead(paths: list[str], video: str) -> Iterator[np.ndarray]:
+    numbers = [split_page(path)[1] for path in paths]
+    if video and len(paths) > VIDEO_FRAMES and numbers == sorted(numbers):  # fewer are kept decoded
+        yield from (frame.pixels() for frame in frames_at(video, numbers))
+        return
     with ThreadPoolExecutor(READ_AHEAD) as pool:
         ahead: deque[Future] = deque()
-        for number in progress_bar(range(len(paths)), title):
+        for number in range(len(paths)):
             ahead.extend(pool.submit(load_image, path) for path in paths[number + len(ahead) : number + READ_AHEAD])
             yield ahead.popleft().result()

@@ -97,7 +97,10 @@ class Pairing:
             ranks = list(map(rank, folders))
             return folders[ranks.index(max(ranks))] if ranks and max(ranks)[0] else None
 
-        found = best(near, lambda folder, e: any(folder.find_here(file_of(name), bare) for name, bare in _names(e)))
+        def has_here(folder: ImageFolder, entry: Entry) -> bool:
+            return any(folder.find_here(file, bare) for name, bare in _names(entry) for file in _files(name, bare))
+
+        found = best(near, has_here)
         if found or self._listed_folders is not None:
             return found
         # A folder above the labels could be a whole disk, unless the user gave it.
@@ -111,7 +114,7 @@ class Pairing:
         if folder and found:
             entry.folder = folder.path
             entry.path, entry.rivals = (folder.prefix + found[0], ()) if len(found) == 1 else ("", found)
-        elif not self._named and os.path.isabs(name := entry.stated or entry.name) and os.path.isfile(name):
+        elif not self._named and os.path.isabs(name := entry.stated or entry.name) and os.path.isfile(file_of(name)):
             entry.folder, entry.path = os.path.dirname(name), name
         else:
             entry.folder = otherwise if otherwise is not None else folder.path if folder else ""
@@ -119,8 +122,9 @@ class Pairing:
     def _find(self, folder: ImageFolder, entry: Entry) -> list[str]:
         found: list[str] = []
         for name, bare in _names(entry):
-            file = file_of(name)
-            matches = [match + name[len(file) :] for match in self._matches(folder, entry.anchor, file, bare)]
+            for file in _files(name, bare):
+                if matches := [own + name[len(file) :] for own in self._matches(folder, entry.anchor, file, bare)]:
+                    break
             found = ([match for match in matches if match in found] or found) if found else matches
             if len(found) == 1:
                 break
@@ -159,6 +163,11 @@ def _names(entry: Entry) -> list[tuple[str, bool]]:
     """A label file's own name comes first, as the one inside goes stale when files are renamed."""
     own = entry.name, entry.anchor.endswith(os.sep)
     return [own, (entry.stated, False)] if entry.stated else [own]
+
+
+def _files(name: str, bare: bool) -> list[str]:
+    """The label file `a.mp4#7.txt` is for a saved `a.mp4#7.jpg`, or else for a frame of `a.mp4`."""
+    return [name, file] if (file := file_of(name)) != name and bare else [file]
 
 
 @lru_cache(maxsize=256)

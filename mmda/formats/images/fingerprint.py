@@ -9,8 +9,9 @@ import numpy as np
 from PIL import Image
 
 from mmda.formats.images.header import image_header
+from mmda.formats.images.names import video_of
 from mmda.formats.images.opening import identify, open_file
-from mmda.formats.images.pixels import decode, decode_page
+from mmda.formats.images.pixels import decode, decode_page, load_image
 
 SIDE = 16  # of a sketch
 _FINE = 4  # a cell sums this many pixels squared, so that it is not rounded to a whole grey level
@@ -18,7 +19,7 @@ _LAYOUT = struct.Struct(f"<12sB?{2 * SIDE * SIDE}s")
 
 
 class Fingerprint(NamedTuple):
-    digest: bytes  # of the file, or of a TIFF page's pixels
+    digest: bytes  # of the file, or of the pixels of a TIFF's page or a video's frame
     orientation: int
     blank: bool  # of one grey level, so it shows nothing
     cells: bytes
@@ -38,6 +39,8 @@ class Fingerprint(NamedTuple):
 
 def take_fingerprint(path: str | os.PathLike[str]) -> Fingerprint:
     """Decodes to the end, which is the only way to notice a truncated file."""
+    if video_of(path):
+        return frame_fingerprint(load_image(path))
     digest, orientation, box = hashlib.sha256(), 1, None
     with open_file(path) as (file, page):
         if page:
@@ -51,8 +54,18 @@ def take_fingerprint(path: str | os.PathLike[str]) -> Fingerprint:
             if image.format in ("JPEG", "MPO"):  # decodes faster in grey, and at down to an eighth of its size
                 _, box = image.draft("L", (SIDE * _FINE,) * 2) or (None, None)
             image = decode(file, image)
-        grey = image.convert("L")
+        return _fingerprint(digest.digest(), orientation, image.convert("L"), box)
+
+
+def frame_fingerprint(pixels: np.ndarray) -> Fingerprint:
+    digest = hashlib.sha256(repr(pixels.shape).encode() + pixels.tobytes())
+    return _fingerprint(digest.digest(), 1, Image.fromarray(pixels).convert("L"), None)
+
+
+def _fingerprint(
+    digest: bytes, orientation: int, grey: Image.Image, box: tuple[float, float, float, float] | None
+) -> Fingerprint:
     darkest, brightest = grey.getextrema()
     small = grey.resize((SIDE * _FINE,) * 2, Image.Resampling.BILINEAR, box)
     cells = np.asarray(small).reshape(SIDE, _FINE, SIDE, _FINE).sum(axis=(1, 3)).astype("<u2")
-    return Fingerprint(digest.digest()[:12], orientation, darkest == brightest, cells.tobytes())
+    return Fingerprint(digest[:12], orientation, darkest == brightest, cells.tobytes())

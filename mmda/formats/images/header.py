@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 
 from PIL import Image
 
+from mmda.formats.images.names import DRAWN_MARK, split_page, video_of
 from mmda.formats.images.opening import DECODER_ERRORS, check_size, identify, open_file
 from mmda.formats.images.tiff import Page, Tag
 from mmda.formats.orientation import upright_size
-
-DRAWN_MARK = "mmda drawing"  # the EXIF Software of every picture that mmda draws
+from mmda.formats.video.seeking import check_number
+from mmda.formats.video.timeline import timeline_of
 
 
 class Header(NamedTuple):
@@ -26,6 +27,10 @@ class Header(NamedTuple):
 
 
 def read_header(path: str | os.PathLike[str]) -> Header:
+    if video := video_of(path):
+        timeline = timeline_of(video)
+        check_number(video, timeline, split_page(path)[1])
+        return Header(timeline.layout.upright, 1)
     with open_file(path) as (file, page):
         return page_header(page) if page else image_header(identify(file))
 

@@ -1,11 +1,13 @@
 """Results of decoding, remembered in this process and in the cache folder. Losing them only costs time."""
 
 import hashlib
+import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 
 from mmda.cache_dir import cache_dir
+from mmda.formats.images.names import file_of
 
 MOST = 400_000  # results; about 250 MB
 _FILE = "fingerprints-v1.sqlite"  # a change to fingerprints or to their comparison needs a new name
@@ -14,6 +16,22 @@ _seen: dict[bytes, bytes] = {}
 
 def key_of(*facts: object) -> bytes:
     return hashlib.sha256(ascii(facts).encode()).digest()[:16]
+
+
+def file_key(path: str, *facts: object) -> bytes:
+    """It changes with the file."""
+    try:
+        status = os.stat(file_of(path))
+    except (OSError, ValueError):  # opening it says why
+        return key_of(path, *facts)
+    return key_of(os.path.abspath(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns, *facts)
+
+
+def once(key: bytes, work: Callable[[], bytes]) -> bytes:
+    if (result := recall([key]).get(key)) is None:
+        result = work()
+        remember({key: result})
+    return result
 
 
 def recall(keys: list[bytes]) -> dict[bytes, bytes]:

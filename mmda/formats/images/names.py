@@ -1,4 +1,4 @@
-"""Which files are images, and how one page of a file is named."""
+"""Which files are images or videos, and how one page or frame of a file is named."""
 
 import os
 
@@ -41,11 +41,32 @@ SUFFIXES = {
 }
 FORMAT_OF = {suffix: format for format, suffixes in SUFFIXES.items() for suffix in suffixes.split()}
 IMAGE_SUFFIXES = tuple(FORMAT_OF)
+VIDEO_SUFFIXES = (
+    *(".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".ts", ".mts", ".m2ts"),
+    *(".wmv", ".asf", ".flv", ".ogv", ".mxf", ".h264", ".264", ".h265", ".265", ".hevc"),
+)
+DRAWN_MARK = "mmda drawing"  # the EXIF Software of every picture that mmda draws, and the comment of every video
 
 
 def is_image(name: str) -> bool:
     """Whether a file's suffix is an image's."""
     return name.lower().endswith(IMAGE_SUFFIXES)
+
+
+def is_video(name: str) -> bool:
+    """Whether a file's suffix is a video's."""
+    return name.lower().endswith(VIDEO_SUFFIXES)
+
+
+def frame_path(path: str, number: int) -> str:
+    """The path or name of a frame, for `number` from 0: a.mp4#1, a.mp4#2."""
+    return f"{path}#{number + 1}"
+
+
+def video_of(path: str | os.PathLike[str]) -> str:
+    """The video that this path is a frame of, or ""."""
+    file = file_of(path)
+    return file if file != os.fspath(path) and is_video(file) else ""
 
 
 def page_path(path: str | os.PathLike[str], page: int) -> str:
@@ -54,13 +75,13 @@ def page_path(path: str | os.PathLike[str], page: int) -> str:
 
 
 def split_page(path: str | os.PathLike[str]) -> tuple[str, int]:
-    """The arguments that `page_path` makes this path of."""
+    """The arguments that `page_path` or `frame_path` makes this path of."""
     file, _, number = os.fspath(path).rpartition("#")
-    if number.isdecimal() and is_image(file) and int(number) > 0:
+    if number.isdecimal() and (is_image(file) or is_video(file)) and int(number) > 0:
         return file, int(number) - 1
     return os.fspath(path), 0
 
 
 def file_of(path: str | os.PathLike[str]) -> str:
-    """The file on disk that holds an image or a page."""
+    """The file on disk that holds an image, a page or a frame."""
     return split_page(path)[0]

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from PIL import Image
 
 from mmda.formats import limits
-from mmda.formats.images.names import FORMAT_OF, split_page
+from mmda.formats.images.names import FORMAT_OF, is_video, split_page
 from mmda.formats.images.tiff import Page, Reheaded, find_page, is_tiff
 from mmda.formats.problems import FileError
 
@@ -27,6 +27,8 @@ _COMMON = ("JPEG", "PNG", "BMP", "PPM", "GIF", "TIFF", "WEBP", "AVIF", "JPEG2000
 def open_file(path: str | os.PathLike[str]) -> Iterator[tuple[Reheaded, Page | None]]:
     """The file behind a path, and its page if it is a TIFF. A failure to decode inside the block names the path."""
     name, number = split_page(path)
+    if is_video(name):
+        raise FileError(path, f"is a video; name one of its frames, as in {os.path.basename(name)}#1")
     try:
         with Reheaded(io.FileIO(name)) as file:
             if os.fstat(file.fileno()).st_size > limits.IMAGE_BYTES:

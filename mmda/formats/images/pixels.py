@@ -8,15 +8,19 @@ from PIL import Image, ImageOps
 from mmda.formats.images.contrast import to_rgb8
 from mmda.formats.images.deep import decode_with_opencv, image_needs_opencv, page_needs_opencv
 from mmda.formats.images.header import image_header, page_header
+from mmda.formats.images.names import split_page, video_of
 from mmda.formats.images.opening import identify, open_file
 from mmda.formats.images.tiff import Page, Reheaded, Tag
 from mmda.formats.orientation import upright_pixels
+from mmda.formats.video.store import load_frame
 
 _STRIP = 128  # rows
 
 
 def load_image(path: str | os.PathLike[str]) -> np.ndarray:
-    """The upright image or page as (H, W, 3) uint8 RGB."""
+    """The upright image, page or frame as (H, W, 3) uint8 RGB."""
+    if video_of(path):
+        return load_frame(*split_page(path))
     with open_file(path) as (file, page):
         if page:
             return _to_array(decode_page(file, page))
