@@ -12,6 +12,7 @@ _MODULES = {
     "load_config": "training",
     "train": "training",
     "export": "exporting",
+    "pick": "picking",
     "predict": "predicting",
     "report": "reporting",
     "score": "scoring",

@@ -25,11 +25,12 @@ _LENGTHS = ("train_cfg.max_iters", "labeller.length", "default_hooks.checkpoint.
 
 
 def adapt(
-    source: ImageSet,
+    source: ImageSet | None,
     target: ImageSet | None,
     out: StrPath,
     *,
     source_images: StrPath | None = None,
+    target_labels: ImageSet | None = None,
     source_val: ImageSet | None = None,
     target_val: ImageSet | None = None,
     preset: str | None = None,
@@ -57,6 +58,7 @@ def adapt(
     Args:
         source, target, source_val, target_val: A path, or a dict with `labels` or `images` and any
             of `images`, `format`, `split`, `fog` and `where`, or a list of these. The `val` sets are scored at the end.
+        target_labels: True labels for some target images, given as those sets are. With them `source` may be None.
         preset: By default `committee`. With an `init` or another method it is `small`, and an `init` of another
             family keeps its own image size.
         init: A detector to start from: a model.pth, an MMDetection checkpoint, or a transformers model as
@@ -71,6 +73,10 @@ def adapt(
         gpus: Processes to train with, one a GPU. Without GPUs they share the CPU.
         options: Dotted config settings, applied last.
     """
+    if source is None and target_labels is None:
+        raise InputError("A run needs labels: give --source, --target-labels or both.")
+    if source is None and source_images is not None:
+        raise InputError("--source-images needs --source.")
     if init_config is not None and init is None:
         raise InputError("--init-config needs --init.")
     stored = None if init is None else read_stored(_weights_name(init), os.fspath(init_config or ""))
@@ -86,12 +92,14 @@ def adapt(
         "source": {"train": _sets(source, "labels", images=source_images), "val": _sets(source_val, "labels")},
         "target": {"train": _sets(target, "images"), "val": _sets(target_val, "labels")},
     }
+    if target_labels is not None:
+        cfg.data.target.labelled = _sets(target_labels, "labels")
     if target is not None and not cfg.train_dataloader.sampler.target:
         for own in _as_list(cfg.data.target.train):
             for path in (own[key] for key in ("labels", "images") if key in own and own.get("format") != "cityscapes"):
                 if not os.path.exists(path):
                     raise InputError(f"{path} does not exist.")
-        print(f"The method {method} does not train on the target's images.", file=sys.stderr)
+        print(f"The method {method} does not train on the target's unlabelled images.", file=sys.stderr)
     if init and backbone_weights:
         print("--backbone-weights is not used, as --init holds the backbone's weights.", file=sys.stderr)
     more = [each for each in _as_list(labellers) if each != "none"]

@@ -44,22 +44,22 @@ class Detector:
     ) -> None:
         name = os.fspath(model)
         load = _load_graph if name.lower().endswith(".onnx") else _load_weights
-        self._predictor, self.classes, self.min_score, self.thresholds = load(
+        self.finder, self.classes, self.min_score, self.thresholds = load(
             name, min_score, thresholds, precision, classes
         )
         if not tiles:
-            self._predictor.tiling = None
+            self.finder.tiling = None
 
     def __call__(self, image: StrPath | np.ndarray) -> Detections:
         if not isinstance(image, np.ndarray):
             image = load_image(image)
         if image.dtype != np.uint8 or image.ndim != 3 or image.shape[2] != 3 or not image.size:
             raise InputError(f"An image must be (H, W, 3) uint8, not {image.shape} {image.dtype}.")
-        return self._filtered(self._predictor(image))
+        return self._filtered(self.finder(image))
 
     def over_files(self, paths: Sequence[StrPath]) -> Iterator[Detections]:
         """The same boxes as one call a file, with the next files decoded meanwhile."""
-        return map(self._filtered, self._predictor.over_files([os.fspath(path) for path in paths]))
+        return map(self._filtered, self.finder.over_files([os.fspath(path) for path in paths]))
 
     def _filtered(self, found: Detections) -> Detections:
         if not self.thresholds:

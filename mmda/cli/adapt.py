@@ -9,14 +9,15 @@ from mmda.cli import options, run_options
 from mmda.errors import InputError
 
 describe = run_options.describe_results
-_SETS = ("source", "target", "source-val", "target-val")
+_SETS = ("source", "target", "target-labels", "source-val", "target-val")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add_set, add_file = partial(add, action=options.InOrder), partial(add, action=options.Once)
-    add_set("--source", required=True, metavar="LABELS", help="the source's label file or folder; may be repeated")
+    add_set("--source", metavar="LABELS", help="the source's label file or folder; may be repeated")
     add_set("--target", metavar="DIR", help="the target's images; no labels are read; may be repeated")
+    add_set("--target-labels", metavar="LABELS", help="true labels for some target images; may be repeated")
     add_file("--out", required=True, metavar="DIR", help="where model.pth and results.json go")
     add_set("--source-val", metavar="LABELS", help="labelled source images to score at the end")
     add_set("--target-val", metavar="LABELS", help="labelled target images to score at the end")

@@ -17,10 +17,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 
 from mmda import __version__, apis
-from mmda.cli import adapt, check, export, predict, report, score, test, train
+from mmda.cli import adapt, check, export, pick, predict, report, score, test, train
 from mmda.errors import MmdaError, Stopped
 
-COMMANDS = [adapt, check, predict, score, export, report, train, test]
+COMMANDS = [adapt, check, predict, pick, score, export, report, train, test]
 
 
 def main(argv: Sequence[str] | None = None) -> int:

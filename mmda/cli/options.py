@@ -7,7 +7,19 @@ from typing import Any
 
 from mmda.errors import InputError
 
-FORMATS = ("coco", "voc", "yolo", "kitti", "bdd100k", "cityscapes", "labelme", "cvat", "csv", "visdrone")
+FORMATS = (
+    "coco",
+    "voc",
+    "yolo",
+    "kitti",
+    "bdd100k",
+    "cityscapes",
+    "labelme",
+    "cvat",
+    "csv",
+    "visdrone",
+    "label-studio",
+)
 FOG_LEVELS = ("0.005", "0.01", "0.02", "all")
 ANY_MODEL = "model.pth, an MMDetection checkpoint, hf://owner/model or a transformers folder"
 _READING = ("images", "format", "split", "fog", "where")

@@ -55,9 +55,26 @@ def describe_results(results: dict[str, Any]) -> str:
             f"model.pth is a committee of {', '.join(members)}.\nstudent.pth is far smaller and faster{score}.\n"
         )
     tables += [f"Warning: {warning}\n" for warning in results.get("warnings", ())]
-    if verdict := results.get("verdict"):
-        tables.append(f"Verdict: {verdict['outcome']}. {verdict['reason']}\n{verdict['reliability']}\n")
-    return "\n".join([*tables, f"The run's files are in {results['work_dir']}"])
+    verdict = results.get("verdict") or {}
+    if verdict:
+        tables.append(_describe_verdict(verdict))
+    tables.append(f"The run's files are in {results['work_dir']}")
+    if verdict.get("outcome") == "hurt":
+        judged = "student.pth" if members else "model.pth"
+        tables.append(f"Adapting seems to have hurt. In place of {judged}, use {results['baseline']}")
+    return "\n".join(tables)
+
+
+def _describe_verdict(verdict: dict[str, Any]) -> str:
+    from mmda.formats.problems import listed
+
+    by_outcome: dict[str, list[str]] = {}
+    for name, own in verdict.get("per_class", {}).items():
+        by_outcome.setdefault(own["outcome"], []).append(name)
+    lines = [f"Verdict: {verdict['outcome']}. {verdict['reason']}"]
+    if sum(map(len, by_outcome.values())) > 1:
+        lines += [f"  {outcome}: {listed(names, 20)}" for outcome, names in by_outcome.items()]
+    return "\n".join([*lines, *filter(None, [verdict.get("reliability")]), ""])
 
 
 def _setting(text: str) -> str:

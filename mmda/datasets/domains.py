@@ -2,16 +2,20 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from mmda.datasets.labelled_target import image_folder, joined_to_source, read_labelled_target
 from mmda.datasets.sampler import DOMAINS
 from mmda.datasets.scale import Scale
 from mmda.errors import InputError
 from mmda.formats import LabelSet, count_boxes, join_sets, match_classes, read_images, read_labels, shared_photos
 from mmda.formats.classes import select_classes
+from mmda.formats.images import video_of
 
 SET_KEYS = {"root", "labels", "images", "format", "split", "fog", "where", "aliases", "oracle"}
+LABELLED = "labelled_target"
+NOT_IN_STREAM = "images with true labels, or frames that were not sampled"
 
 
 @dataclass
@@ -25,15 +29,17 @@ class DomainSets:
     shared: list[tuple[str, str]] = field(default_factory=list)  # photos in the source and in the target
     pseudo: tuple[str, ...] = ()  # the streams whose boxes are a model's
     scales: dict[str, Scale] = field(default_factory=dict)  # empty if the config's image size stands
+    given: dict[str, LabelSet] = field(default_factory=dict)  # the sets behind `train`, if there is a labelled target
+    taken: frozenset[str] = frozenset()  # the target's images that left its stream, as they are labelled
 
     def all(self) -> list[LabelSet]:
-        return [*self.train.values(), *self.scored.values()]
+        return [*self.train.values(), *self.given.values(), *self.scored.values()]
 
     def describe(self) -> dict[str, Any]:
         """What results.json records about the data."""
         return {
             "classes": self.classes,
-            "train": {stream: _describe(images) for stream, images in self.train.items()},
+            "train": {stream: _describe(images) for stream, images in (self.given or self.train).items()},
             "scored": {domain: _describe(images) for domain, images in self.scored.items()},
             "overlap": [list(pair) for pair in self.overlap],
             "target_photos_in_source": len(self.shared),
@@ -41,13 +47,16 @@ class DomainSets:
 
 
 def read_domains(data: dict, *, with_target: bool) -> DomainSets:
-    source = _read_source(data)
-    if not any(count_boxes(source).values()):
-        raise InputError(f"{source.path} has no boxes to train on.")
-    train = {"source": source}
-    if with_target:
-        train["target"] = _read_target(data, source.classes)
-    scored = read_scored(data, source.classes)
+    source, labelled = _read_source(data), None
+    images = _read_target(data, source.classes if source else ()) if with_target else None
+    if _has(data, "target", "labelled"):
+        labelled = _read_labelled_target(data, source, images)
+    lead = source or labelled
+    assert lead is not None
+    if not any(count_boxes(lead).values()):
+        raise InputError(f"{lead.path} has no boxes to train on.")
+    train = {"source": lead, **({"target": images} if images else {})}
+    scored = read_scored(data, lead.classes)
     overlap = [pair for seen in train.values() for held in scored.values() for pair in shared_photos(seen, held)]
     if overlap and not data.get("allow_overlap"):
         raise InputError(
@@ -55,25 +64,53 @@ def read_domains(data: dict, *, with_target: bool) -> DomainSets:
             f"({len(overlap)} in all). Separate the sets, or declare the overlap with --allow-overlap "
             "(in a config, data.allow_overlap=True)."
         )
-    shared = shared_photos(source, train["target"]) if with_target else []
-    return DomainSets(source.classes, train, scored, overlap, shared)
+    shared = shared_photos(source, images, by_video=False) if source and images else []
+    sets = DomainSets(lead.classes, train, scored, overlap, shared)
+    return sets if labelled is None else _with_labelled_target(sets, source, labelled)
+
+
+def _with_labelled_target(sets: DomainSets, source: LabelSet | None, labelled: LabelSet) -> DomainSets:
+    if twins := [pair for held in sets.scored.values() for pair in shared_photos(labelled, held)]:
+        raise InputError(
+            f"{twins[0][0]} is among the target's labelled images, and the same photo is scored as {twins[0][1]} "
+            f"({len(twins)} in all). Take it out of one of the two sets."
+        )
+    sets.given = ({"source": source} if source else {}) | {LABELLED: labelled}
+    sets.train["source"] = joined_to_source(source, labelled)
+    if target := sets.train.get("target"):
+        sets.taken = frozenset(path for _, path in shared_photos(labelled, target, by_video=False))
+        if rest := [record for record in target.images if record.path not in sets.taken]:
+            sets.given["target"] = replace(target, images=rest)
+        sets.train["target"] = sets.given.get("target", labelled)
+    return sets
 
 
 def read_scored(data: dict, classes: Sequence[str]) -> dict[str, LabelSet]:
-    present = [domain for domain in DOMAINS if (data.get(domain) or {}).get("val") is not None]
+    present = [domain for domain in DOMAINS if _has(data, domain, "val")]
     return {domain: _read_matched(data, _settings(data, domain, "val"), classes) for domain in present}
 
 
 def read_boxes_for(sets: DomainSets, stream: str, labels: str, aliases: Mapping[str, str] | None) -> LabelSet:
     """Boxes for some of a stream's images, in any format."""
-    images = sets.train[stream].images
-    read = read_labels(labels, images[0].path.removesuffix(images[0].name), aliases=aliases, partial=True)
-    if strangers := sorted({record.path for record in read.images} - {record.path for record in images}):
+    images = sets.train[stream]
+    read = read_labels(labels, image_folder(images), aliases=aliases, partial=True)
+    known = {record.path for record in images.images}
+    videos = {video_of(path) for path in known} - {""}
+    others = [record.path for record in read.images if record.path not in known]
+    read.left_out[NOT_IN_STREAM] = [path for path in others if path in sets.taken or video_of(path) in videos]
+    read.images = [record for record in read.images if record.path in known]
+    if strangers := sorted(set(others) - set(read.left_out[NOT_IN_STREAM])):
         raise InputError(f"{labels} labels {strangers[0]}, which is not one of the {stream}'s images.")
     return read
 
 
-def _read_source(data: dict) -> LabelSet:
+def _has(data: dict, domain: str, role: str) -> bool:
+    return (data.get(domain) or {}).get(role) is not None
+
+
+def _read_source(data: dict) -> LabelSet | None:
+    if _has(data, "target", "labelled") and not _has(data, "source", "train"):
+        return None
     parts, classes = _settings(data, "source", "train"), data.get("classes")
     if len(parts) == 1:
         return _read_labelled(parts[0], classes)
@@ -90,12 +127,28 @@ def _read_target(data: dict, classes: Sequence[str]) -> LabelSet:
     return join_sets([read_images(part["path"], **_without(part, "path", "aliases", "oracle")) for part in parts])
 
 
+def _read_labelled_target(data: dict, source: LabelSet | None, target: LabelSet | None) -> LabelSet:
+    if target and target.classes:
+        raise InputError("An oracle run has all of the target's labels, so it takes no data.target.labelled.")
+    if target is None and _has(data, "target", "train"):  # only to find the images in
+        target = _read_target(data, source.classes if source else ())
+    parts = [_without(part, "oracle") | {"default_split": "train"} for part in _settings(data, "target", "labelled")]
+    labels, chosen = join_sets([read_labelled_target(part, target) for part in parts]), data.get("classes")
+    if source:
+        return match_classes(labels, source.classes, drop_others=bool(chosen))
+    return labels if chosen is None else select_classes(labels, chosen, declared=False)
+
+
 def _settings(data: dict, domain: str, role: str) -> list[dict[str, Any]]:
     """A role's sets, one or a list. Each one's settings lie over its domain's, over the section's."""
     section = data.get(domain) or {}
+    if domain == "source" and "labelled" in section:
+        raise InputError("There is no setting data.source.labelled. All of data.source.train is labelled.")
     if section.get(role) is None:
         raise InputError(f"The config has no data.{domain}.{role}.")
-    shared = {key: data[key] for key in ("root", "aliases") if data.get(key)} | _without(section, "train", "val")
+    shared = {key: data[key] for key in ("root", "aliases") if data.get(key)} | _without(
+        section, "train", "val", "labelled"
+    )
     parts = []
     for own in [section[role]] if isinstance(section[role], Mapping) else section[role]:
         settings = shared | own

@@ -18,7 +18,7 @@ from mmda.inference.predictor import Predictor, tiling_of
 from mmda.inference.progress_bar import progress_bar
 from mmda.inference.scores import gather_in_order, own_share
 from mmda.models import SEAdaptorBank
-from mmda.scoring.label_free import Views, doubt, judge
+from mmda.scoring.label_free import Views, class_warnings, doubt, judge
 from mmda.tiling import Tiling
 
 IMAGES = 64  # of each domain, so that the cost does not grow with the data
@@ -55,7 +55,7 @@ def look(predictor: Predictor, image: np.ndarray, mirror: bool) -> Look:
 
 
 def gather_evidence(
-    models: Mapping[str, Predictor], sets: Mapping[str, LabelSet], count: int
+    models: Mapping[str, Predictor], sets: Mapping[str, LabelSet], count: int, classes: Sequence[str] = ()
 ) -> tuple[dict[str, Any], dict[str, Any], list[str]]:
     """The verdict, the report's material and warnings. `models` has "after", and "before" if there is a baseline."""
     records = {domain: spread(images.images, min(count, IMAGES)) for domain, images in sets.items()}
@@ -96,7 +96,8 @@ def gather_evidence(
         for domain, own in looks["after"].items()
         if not any((each.views[0].scores >= FAINT).any() for each in own)
     ]
-    return judge(views.get("before"), views["after"]), material, blind
+    verdict = judge(views.get("before"), views["after"], classes)
+    return verdict, material, [*blind, *class_warnings(verdict)]
 
 
 def _feature_map(looks: Mapping[str, Sequence[Look]]) -> dict[str, list]:

@@ -9,15 +9,15 @@ from mmengine.config import Config
 from mmda.datasets.domains import DomainSets
 from mmda.datasets.resize import Resize
 from mmda.datasets.scale import Scale
-from mmda.formats import LabelSet, count_boxes
-from mmda.left_out import describe_left_out
+from mmda.formats import LabelSet, count_boxes, count_frames
+from mmda.left_out import describe_left_out, describe_videos
 from mmda.models.precision import default_device
 
 
 def announce(cfg: Config, sets: DomainSets) -> None:
     lines = _device(cfg)
-    for stream, images in sets.train.items():
-        lines += _set(f"Training on the {stream}", images)
+    for stream, images in (sets.given or sets.train).items():
+        lines += _set(f"Training on the {stream.replace('_', ' ')}", images)
     for domain, images in sets.scored.items():
         lines += _set(f"To score on the {domain}", images)
     if sets.shared:
@@ -62,5 +62,6 @@ def _set(title: str, images: LabelSet) -> list[str]:
     boxes = f"{sum(counts.values())} boxes of {len(counts)} classes" if images.classes else "no labels"
     split = f", split {images.split}" if images.split else ""
     lines = [f"{title}: {len(images.images)} images, {boxes} ({images.path}{split})."]
-    notes = [*describe_left_out(images.left_out), *(f"Warning: {warning}" for warning in images.warnings)]
+    notes = [*describe_videos(count_frames(record.path for record in images.images))]
+    notes += [*describe_left_out(images.left_out), *(f"Warning: {warning}" for warning in images.warnings)]
     return lines + [f"  {note}" for note in notes]

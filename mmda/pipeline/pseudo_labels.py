@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from mmengine.dist import is_main_process
 
-from mmda.datasets.domains import DomainSets, read_boxes_for
+from mmda.datasets.domains import NOT_IN_STREAM, DomainSets, read_boxes_for
 from mmda.errors import InputError
 from mmda.formats import ImageRecord, count_boxes, match_classes
 from mmda.geometry import paired_iou
@@ -54,7 +54,8 @@ def with_pseudo_labels(
         print(
             f"Pseudo-labels: {objects} objects on {len(labelled)} of the {len(images.images)} {stream} images, "
             f"{ignored} regions to ignore, {total - objects - ignored} boxes dropped as repeats or under {unsure}."
-            + (" The other images are left out." if len(kept) < len(images.images) else ""),
+            + (" The other images are left out." if len(kept) < len(images.images) else "")
+            + (f" Not used: {len(skipped)} {NOT_IN_STREAM}." if (skipped := read.left_out[NOT_IN_STREAM]) else ""),
             file=sys.stderr,
         )
     return replace(sets, train=sets.train | {stream: learnt}, pseudo=(*sets.pseudo, stream))

@@ -26,7 +26,7 @@ from mmda.formats import Detections, load_image, read_labels
 from mmda.inference.finder import relabelled
 from mmda.labellers.others.stored import StoredModel
 from mmda.pipeline.joining import JOINING
-from mmda.scoring import score_detections
+from mmda.scoring import score_detections, score_in_detail
 from mmda.tiling.seams import chosen
 
 DETR, OWLVIT = "hf://facebook/detr-resnet-50", "hf://google/owlvit-base-patch32"
@@ -87,7 +87,7 @@ def score_again(pair: Pair, folder: Path) -> None:
     first, labels = folder_of(folder.parent, str(pair.follows)) / "source", read_labels(*pair.val)
     found = apis.Detector(first / "model.pth", classes=labels.classes).over_files([own.path for own in labels.images])
     results = json.loads((first / "results.json").read_text())
-    results["scores"]["target"] = score_detections(labels, list(found))
+    results["scores"]["target"] = score_in_detail(labels, list(found))
     (folder / "source").mkdir(exist_ok=True)
     shutil.copy(first / "model.pth", folder / "source")
     (folder / "source/results.json").write_text(json.dumps(results))

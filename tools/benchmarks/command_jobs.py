@@ -91,7 +91,8 @@ def adapt(count: int) -> Job:
     source, target = images("source", count), images("target", count)
     sets = ["--source", f"{source}.json", "--source-images", source, "--target", target]
     keywords = {"source_images": source, "iters": count}
-    command = [*MMDA, "adapt", *sets, "--out", "out", "--iters", count]
+    command = [*MMDA, "adapt", *sets, "--out", "out", "--iters", count, "--labeller", "none"]
+    keywords["labellers"] = ["none"]
     return Job(command, ("adapt", f"{source}.json", target, "out"), keywords=keywords)
 
 

@@ -31,7 +31,7 @@ from mmda.models.precision import default_device
 from mmda.pipeline.driver import run_early_phases
 from mmda.presets import preset_config
 from mmda.runs.model_file import model_content
-from mmda.scoring import score_detections
+from mmda.scoring import score_in_detail
 
 Call = Callable[[], object]
 SETS = {"small": ((848, 256), "JPEG"), "large": ((2048, 1024), "PNG")}
@@ -170,7 +170,7 @@ def score(side: str, root: Path, case: str, options: dict) -> Call:
     path.write_text(json.dumps(coco))
     found = [Detections(*each) for each in zip(boxes, scores, labels[:, near], strict=True)]
     if side == "mmda":
-        return lambda: score_detections(match_classes(read_labels(path, need_images=False), classes), found)
+        return lambda: score_in_detail(match_classes(read_labels(path, need_images=False), classes), found)
 
     def stock() -> object:
         metric = METRICS.build({"type": "CocoMetric", "ann_file": str(path)})
