@@ -11,6 +11,7 @@ from mmengine.config import Config
 
 from mmda.apis.training import StrPath, apply_options, load_config
 from mmda.errors import InputError
+from mmda.labellers.others import is_model
 from mmda.models.weights.hub import is_hub_name
 from mmda.pipeline import driver
 from mmda.pipeline.launch import train_in_processes
@@ -109,7 +110,7 @@ def adapt(
         )
     if labellers and cfg.get("labeller"):
         cfg.labeller.others = [*([] if "none" in _as_list(labellers) else cfg.labeller.others), *map(_labeller, more)]
-    if pseudo_labels and more and not cfg.phases.main.get("others"):
+    if pseudo_labels and more and not (cfg.phases.main.get("others") and all(is_model(_labeller(n)) for n in more)):
         raise InputError("--pseudo-labels takes the place of every labeller. To have them vote, give it as --labeller.")
     if isinstance(baseline, bool) and cfg.train_dataloader.sampler.target:
         cfg.baseline.train = baseline or cfg.baseline.start_from

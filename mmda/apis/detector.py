@@ -17,6 +17,8 @@ from mmda.inference.thresholds import Thresholds, by_label, class_thresholds, lo
 from mmda.runs.stored_detector import read_stored
 from mmda.tiling.seams import chosen
 
+SURE = 0.5  # the lowest score that is drawn or written as a label, where the user sets none
+
 
 class Detector:
     """A loaded model.pth, ONNX file of `export`'s, MMDetection checkpoint or transformers model.
@@ -61,10 +63,12 @@ class Detector:
         """The same boxes as one call a file, with the next files decoded meanwhile."""
         return map(self._filtered, self.finder.over_files([os.fspath(path) for path in paths]))
 
+    def sure(self, found: Detections, lowest: float = SURE) -> Detections:
+        """The boxes that reach their class's threshold, or `lowest` where it has none."""
+        return chosen(found, found.scores >= by_label(self.thresholds, self.classes, lowest)[found.labels])
+
     def _filtered(self, found: Detections) -> Detections:
-        if not self.thresholds:
-            return found
-        return chosen(found, found.scores >= by_label(self.thresholds, self.classes, self.min_score)[found.labels])
+        return self.sure(found, self.min_score) if self.thresholds else found
 
 
 class _Loaded(NamedTuple):

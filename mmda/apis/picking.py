@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mmda.apis.detector import Detector
-from mmda.datasets.labelled_target import read_labelled_target
+from mmda.datasets.labelled_target import readings
 from mmda.datasets.parts import spread
 from mmda.errors import InputError
 from mmda.formats import load_image, read_images, shared_photos
@@ -29,7 +29,7 @@ def pick(
     count: int,
     format: str = "coco",
     exclude: Sequence[StrPath] = (),
-    min_score: float = 0.5,
+    min_score: float | None = None,
     thresholds: Mapping[str, float] | StrPath | None = None,
     classes: Sequence[str] | None = None,
     overwrite: bool = False,
@@ -38,7 +38,7 @@ def pick(
 
     Args:
         exclude: Labels, such as an earlier `out`, whose images are not picked.
-        min_score, thresholds: The scores from which a box is a pre-label, as for `Detector`.
+        min_score, thresholds: The scores from which a box is a pre-label, as for `Detector`. By default 0.5.
     """
     if count < 1:
         raise InputError(f"--count must be 1 or more, not {count}.")
@@ -46,7 +46,7 @@ def pick(
     check_writable(folder, format, overwrite=overwrite)
     read = read_images(images)
     done = [exclude] if isinstance(exclude, str | os.PathLike) else exclude
-    earlier = [read_labelled_target({"path": own}, read) for own in done]
+    earlier = [readings({"path": own}, read)[0] for own in done]
     taken = {path for own in earlier for _, path in shared_photos(own, read, by_video=False)}
     if not (unlabelled := [record for record in read.images if record.path not in taken]):
         raise InputError(f"Every image in {images} is labelled already.")
@@ -58,6 +58,8 @@ def pick(
         doubts, sketches = map(np.array, zip(*seen, strict=True))
         picks = [candidates[number] for number in choose(doubts, sketches, count)]
         found = [detector(load_image(record.path)) for record in picks]
+    if min_score is None:
+        found = [detector.sure(own) for own in found]
     labels = write_labels(folder, format, detector.classes, zip(picks, found, strict=True), with_images=True)
     return {
         "labels": str(labels),

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from mmda.apis.detector import Detector
+from mmda.apis.detector import SURE, Detector
 from mmda.errors import InputError
 from mmda.formats import FORMATS, Detections, ImageRecord, read_images
 from mmda.formats.discovery.detect import NoLabels, detect
@@ -24,8 +24,6 @@ from mmda.report.drawn_video import refuse_undrawn
 from mmda.runs.names import DRAWN, PARTIAL_PREDICTIONS, PREDICTIONS
 from mmda.runs.ownership import refuse_foreign
 from mmda.tiling.seams import chosen
-
-SURE = 0.5  # the lowest score that is drawn or written as a label, where the user sets none
 
 
 def predict(
@@ -65,17 +63,18 @@ def predict(
     detector = Detector(
         model, min_score=min_score, thresholds=thresholds, precision=precision, classes=classes, tiles=tiles
     )
-    if draw_score is None:
-        draw_score = 0 if detector.thresholds else SURE
+
+    def drawn(found: Detections) -> Detections:
+        return detector.sure(found) if draw_score is None else chosen(found, found.scores >= draw_score)
+
     out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryFile(dir=out) as file:
         found, labels = Spool(file), None
         with keeping_freed_memory(), _keeping_partial(found, detector.classes, out / PARTIAL_PREDICTIONS):
-            Search(detector, found.add, out / DRAWN if draw else None, draw_score).through(read.images)
+            Search(detector, found.add, out / DRAWN if draw else None, drawn).through(read.images)
         stream_predictions(out / PREDICTIONS, detector.classes, found)
         if label_format is not None:
-            lowest = SURE if min_score is None and not detector.thresholds else None
-            labels = _write_labels(out, label_format, detector.classes, found, lowest)
+            labels = _write_labels(out, label_format, detector, found, SURE if min_score is None else None)
         frames = Counter(filter(None, (video_of(record.path) for record, _ in found)))
     lowest_kept = "at its class's threshold" if detector.thresholds else f"of {detector.min_score}"
     nothing = f"The model detects nothing: it has no box with a score {lowest_kept} or more in any image."
@@ -117,14 +116,14 @@ def _keeping_partial(found: Spool, classes: Sequence[str], partial: Path) -> Ite
         raise InputError(f"{error}\nThe boxes of the {found.images} images so far are in {partial}.") from error
 
 
-def _write_labels(out: Path, format: str, classes: Sequence[str], found: Spool, lowest: float | None) -> dict[str, Any]:
+def _write_labels(out: Path, format: str, detector: Detector, found: Spool, lowest: float | None) -> dict[str, Any]:
     """Labelling tools ignore scores, and would show every faint guess as an object."""
 
     def sure() -> Iterator[tuple[ImageRecord, Detections]]:
-        return ((record, own if lowest is None else chosen(own, own.scores >= lowest)) for record, own in found)
+        return ((record, own if lowest is None else detector.sure(own, lowest)) for record, own in found)
 
     try:
-        path = write_labels(out, format, classes, sure())
+        path = write_labels(out, format, detector.classes, sure())
     except InputError as error:
         raise InputError(f"{error}\nThe boxes are in {out / PREDICTIONS}.") from error
     return {

@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--out", required=True, action=options.Once, metavar="DIR", help="where the images and their boxes go")
     add("--format", default="coco", choices=OUT_FORMATS, help="your labelling tool's (default: coco)")
     add("--exclude", action="append", default=[], metavar="LABELS", help="images labelled before; may be repeated")
-    add("--min-score", type=float, default=0.5, metavar="S", help="the lowest score of a pre-label (default: 0.5)")
+    add("--min-score", type=float, metavar="S", help="the lowest score of a pre-label (default: 0.5)")
     thresholds.add_option(parser)
     add("--classes", nargs="+", action="extend", metavar="NAME", help="find only these; OWL-ViT needs them")
     add("--overwrite", action="store_true", help="replace an earlier pick in DIR, unless it was corrected")

@@ -49,5 +49,5 @@ def describe(result: dict[str, Any]) -> str:
     if labels := result["labels"]:
         lines.append(f"{labels['boxes']} of them as {labels['format']} labels: {labels['path']}")
         if labels["min_score"]:
-            lines.append(f"  Those score {labels['min_score']} or more; --min-score or --thresholds changes that.")
+            lines.append(f"  Those reach their class's threshold, or else {labels['min_score']} (--min-score).")
     return "\n".join([*lines, f"Drawn: {result['drawn']}"] if result["drawn"] else lines)

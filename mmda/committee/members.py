@@ -74,7 +74,7 @@ class Committee(Finder):
     def __init__(
         self, lead: Finder, members: Sequence[Member], min_score: float | None = None, labels: Sequence[int] = ()
     ) -> None:
-        self.members, self.scout = members, lead.look
+        self.members, self.scout = members, lambda image: relabelled(lead.look(image), self.labels)
         self.tiling: Tiling | None = lead.tiling
         self.most = lead.tiling.most_boxes if lead.tiling else None
         self.min_score = lead.min_score if min_score is None else min_score

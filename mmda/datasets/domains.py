@@ -12,6 +12,7 @@ from mmda.errors import InputError
 from mmda.formats import LabelSet, count_boxes, join_sets, match_classes, read_images, read_labels, shared_photos
 from mmda.formats.classes import select_classes
 from mmda.formats.images import video_of
+from mmda.formats.problems import listed
 
 SET_KEYS = {"root", "labels", "images", "format", "split", "fog", "where", "aliases", "oracle"}
 LABELLED = "labelled_target"
@@ -101,6 +102,9 @@ def read_boxes_for(sets: DomainSets, stream: str, labels: str, aliases: Mapping[
     read.images = [record for record in read.images if record.path in known]
     if strangers := sorted(set(others) - set(read.left_out[NOT_IN_STREAM])):
         raise InputError(f"{labels} labels {strangers[0]}, which is not one of the {stream}'s images.")
+    for record in read.images:
+        if record.scores is not None and len(odd := record.scores[(record.scores < 0) | (record.scores > 1)]):
+            raise InputError(f"{labels} has the score {odd[0]:g} on {record.name}. Scores must be from 0 to 1.")
     return read
 
 
@@ -135,6 +139,12 @@ def _read_labelled_target(data: dict, source: LabelSet | None, target: LabelSet 
     parts = [_without(part, "oracle") | {"default_split": "train"} for part in _settings(data, "target", "labelled")]
     labels, chosen = join_sets([read_labelled_target(part, target) for part in parts]), data.get("classes")
     if source:
+        new = [name for name, count in count_boxes(labels).items() if count and name not in source.classes]
+        if new and not chosen:
+            raise InputError(
+                f"{labels.path} has boxes of {listed(new)}, and the source has {listed(source.classes)}. Rename a "
+                "class with --alias OLD=NEW, list those to keep with --classes, or train without --source."
+            )
         return match_classes(labels, source.classes, drop_others=bool(chosen))
     return labels if chosen is None else select_classes(labels, chosen, declared=False)
 

@@ -19,6 +19,7 @@ MOST_ZOOM = 2.0
 LARGEST_WINDOW = (1024, 640)
 USUAL_PHOTO = 2048
 FEWEST = 10  # boxes, for a class's size to count
+MINORITY = 0.04  # of the images, for their size to count
 
 
 @dataclass(frozen=True)
@@ -38,8 +39,8 @@ def choose_scales(streams: Mapping[str, LabelSet], start: Resize) -> dict[str, S
 
     A stream's own boxes decide, be they real or a labeller's. One without any follows the source.
     """
-    source = _raised(streams["source"], start) or start
-    return {name: _scale(images, start, _raised(images, start) or source) for name, images in streams.items()}
+    source = _whole(streams["source"], start) or start
+    return {name: _scale(images, start, _whole(images, start) or source) for name, images in streams.items()}
 
 
 def tiling_for(images: LabelSet, start: Resize, from_data: bool) -> Tiling:
@@ -71,6 +72,17 @@ def _small_side(images: LabelSet, factors: np.ndarray) -> float:
     sides, labels = _sides(images, factors), np.concatenate([r.labels[~r.crowd] for r in images.images])
     classes = [np.median(sides[labels == label]) for label in np.flatnonzero(np.bincount(labels) >= FEWEST)]
     return max(min([np.quantile(sides, 0.25), *classes]), 1)
+
+
+def _whole(images: LabelSet, start: Resize) -> Resize | None:
+    """Images from a far larger camera, such as a labelled target's, have a say though they hold few of the boxes."""
+    longest = np.array([max(record.width, record.height) for record in images.images])
+    larger = [images.images[number] for number in np.flatnonzero(longest >= 2 * np.median(longest))]
+    usual = _raised(images, start)
+    theirs = _raised(replace(images, images=larger), start) if len(larger) >= MINORITY * len(longest) else None
+    if usual and theirs and theirs.long_side > usual.long_side and not _is_fixed(start):
+        return replace(usual, long_side=theirs.long_side, short_side=theirs.short_side)
+    return usual
 
 
 def _raised(images: LabelSet, start: Resize) -> Resize | None:

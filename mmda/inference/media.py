@@ -42,7 +42,7 @@ class Search:
     detector: Detects
     keep: Keep
     drawn: Path | None
-    draw_score: float
+    shown: Callable[[Detections], Detections]  # the boxes to draw
 
     def through(self, records: Sequence[ImageRecord]) -> None:
         for (whole, video), group in groupby(records, lambda own: (is_video(own.path), video_of(own.path))):
@@ -81,7 +81,7 @@ class Search:
                     add = add or stack.enter_context(
                         drawn_video(drawn_path(self.drawn, record), size, frame_rate(video))
                     )
-                    add(np.asarray(draw_detections(pixels, found, self.detector.classes, self.draw_score)), frame.time)
+                    add(np.asarray(draw_detections(pixels, self.shown(found), self.detector.classes, 0)), frame.time)
 
     def _save(self, folder: Path, record: ImageRecord, pixels: np.ndarray, found: Detections) -> None:
-        save_drawing(draw_detections(pixels, found, self.detector.classes, self.draw_score), drawn_path(folder, record))
+        save_drawing(draw_detections(pixels, self.shown(found), self.detector.classes, 0), drawn_path(folder, record))

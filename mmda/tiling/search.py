@@ -19,6 +19,7 @@ PROBES = 9  # windows that stand for a level
 NOISE = 0.1  # the evidence that a window of background may give
 SAME_SCENE = 1.5  # the evidence that a finer level must add to that of the training images' field of view
 SIZE_PRIOR = 0.5  # objects at twice or half of their size in training count as 2 ** -SIZE_PRIOR of their evidence
+HINT = 0.3  # the score of a scout's box that is worth a full look, in an image that seems empty
 SPLITS = 3  # of a window that is full
 
 Look = Callable[[Window], Detections]  # boxes in the window's own pixels
@@ -33,8 +34,14 @@ def tiled(look: Look, size: Sequence[int], tiling: Tiling, scout: Look | None = 
     levels = [grid(whole, tiling.frame(size, width)) for width in widths]
     best = int(np.abs(np.log(widths * tiling.span / excess)).argmin())
     if best < len(levels) - 1:
+        quick = _viewer(scout, tiling) if scout else view
         sizes = [tiling.object_size and tiling.object_size * width for width in widths[best:]]
-        best += _best_level(_viewer(scout, tiling) if scout else view, levels[best:], sizes)
+        finer = _best_level(quick, levels[best:], sizes)
+        if finer is None and scout:  # an empty image must not cost the most
+            hinted = [own for own in levels[-1] if quick(own).found.scores.max(initial=0) >= HINT]
+            return join([view(window) for window in (*levels[best], *hinted)], whole)
+        # If nothing shows, there may still be a few small objects between the probes.
+        best = len(levels) - 1 if finer is None else best + finer
     views = [view(window) for window in levels[best]]
     for level in range(best):  # an object that is longer than an overlap may be whole in no finer window
         overlap = np.array(levels[level + 1][0].size()) * OVERLAP
@@ -68,10 +75,11 @@ def _viewer(look: Look, tiling: Tiling) -> Callable[[Window], View]:
 
 def _best_level(
     view: Callable[[Window], View], levels: Sequence[Sequence[Window]], sizes: Sequence[float | None]
-) -> int:
+) -> int | None:
     """Each level is compared with the one before it, on a few windows inside those that stood for that one.
 
     `sizes` has, for each level, the side of an object that would look as large there as in training.
+    Gives None if no level shows anything.
     """
     whole = Window(0, 0, *levels[0][-1][2:])
     probes = _probes(levels[0], None, [whole])
@@ -86,8 +94,7 @@ def _best_level(
         gain *= (new + NOISE) / (old + NOISE)
         merits.append(gain * _plausibility(found, size))
         anything |= new > NOISE
-    # If nothing shows, there may still be a few small objects between the probes.
-    return int(np.argmax(merits)) if anything else len(levels) - 1
+    return int(np.argmax(merits)) if anything else None
 
 
 def _probes(windows: Sequence[Window], before: Detections | None, seen: Sequence[Window]) -> list[Window]:

@@ -109,7 +109,12 @@ def test_labels_hold_only_sure_boxes_by_default(media, tmp_path):
         result = apis.predict(MODEL, images, out := tmp_path / str(number), format=format)
         sure = sum(box["score"] >= 0.5 for box in written(out)["annotations"])
         assert result["labels"]["boxes"] == sure < result["boxes"] and result["labels"]["format"] == format
-        assert "0.5 or more" in command.describe(result)
+        assert "or else 0.5" in command.describe(result)
+
+
+def test_one_classs_threshold_lets_no_faint_box_of_another_into_the_labels(tmp_path):
+    result = apis.predict(MODEL, V1 / "image.png", tmp_path, out_format="yolo", thresholds={"disc": 0.9})
+    assert result["labels"]["boxes"] == 0 < result["boxes"]
 
 
 def test_format_still_says_how_labels_are_read(scenes, tmp_path):

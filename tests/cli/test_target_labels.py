@@ -87,6 +87,32 @@ def test_frames_picked_from_a_video_leave_its_other_frames_in_the_target(mmda, s
     assert [record.name for record in read.images] == left
 
 
+def test_a_target_may_hold_labels_for_some_of_its_images(mmda, scenes, tmp_path):
+    target = shutil.copytree(scenes / "hazy", tmp_path / "fog")
+    (target / "0001.txt").write_text("0 0.5 0.5 0.25 0.5\n")
+    (target / "classes.txt").write_text("disc\n")
+    more = ["--target-labels", target, "--foundation-weights", scenes / "dinov2.safetensors", "--no-baseline"]
+    mmda(*adapt_arguments(scenes, target, tmp_path / "run"), *more)
+    assert "on 3 of the 3 target images" in mmda.said
+
+
+@pytest.mark.parametrize("format", ["yolo", "voc", "labelme", "csv"])
+def test_an_export_in_a_picks_folder_wins_over_its_pre_labels(format, scenes, tmp_path):
+    name, *_ = apis.pick(MODEL, scenes / "hazy", tmp_path, count=2, format=format, min_score=0)["images"]
+    assert "none was corrected" in domains(scenes, {"labels": str(tmp_path)}).given["labelled_target"].warnings[-1]
+    box = '<box label="disc" xtl="1" ytl="2" xbr="30" ybr="40"/>'
+    image = f'<image id="0" name="{name}" width="96" height="64">{box}</image>'
+    (tmp_path / "export.xml").write_text(f"<annotations><version>1.1</version>{image}</annotations>")
+    labelled = domains(scenes, {"labels": str(tmp_path)}).given["labelled_target"]
+    assert [record.boxes.tolist() for record in labelled.images] == [[[1, 2, 30, 40]]] and not labelled.warnings
+
+
+def test_a_models_scores_in_per_cent_are_refused(scenes, tmp_path):
+    (tmp_path / "boxes.csv").write_text("file,class,xmin,ymin,xmax,ymax,Confidence score\n0001.png,disc,1,2,30,40,92\n")
+    with pytest.raises(InputError, match="score 92 on 0001"):
+        read_boxes_for(domains(scenes, None), "target", str(tmp_path / "boxes.csv"), None)
+
+
 def test_boxes_for_a_photo_outside_the_target_are_refused(scenes):
     sets = domains(scenes, None)
     del sets.train["target"].images[-1]
@@ -100,6 +126,13 @@ def test_what_cannot_be_truth_is_refused(scenes, tmp_path):
         domains(scenes, val, val, allow_overlap=True)
     with pytest.raises(InputError, match="--pseudo-labels"):
         domains(scenes, {"labels": str(part_of(scenes / "hazy.json", tmp_path / "a.json", 2, score=0.1))})
+    apis.predict(MODEL, scenes / "hazy", tmp_path / "found")
+    with pytest.raises(InputError, match="--pseudo-labels"):
+        domains(scenes, {"labels": str(tmp_path / "found/predictions.json")})
+    coco = json.loads(part_of(scenes / "hazy.json", tmp_path / "b.json", 2, category_id=4).read_text())
+    (tmp_path / "b.json").write_text(json.dumps(coco | {"categories": [*coco["categories"], {"id": 4, "name": "bus"}]}))
+    with pytest.raises(InputError, match=r"has boxes of .?bus"):
+        domains(scenes, {"labels": str(tmp_path / "b.json")})
     shutil.copytree(scenes / "clear", tmp_path / "set/images")
     with pytest.raises(InputError, match="--target-labels-images"):
         domains(scenes, {"labels": str(part_of(scenes / "hazy.json", tmp_path / "set/a.json", 2))})

@@ -86,6 +86,7 @@ def test_the_source_maps_a_box_files_classes_and_drops_a_useless_model(adapt, ho
 def test_a_box_file_without_source_boxes_goes_by_name(adapt, scenes, tmp_path):
     boxes = renamed_copy(scenes / "hazy.json", tmp_path / "boxes.json", ("ball", "b", "c"), score=0.95)
     assert "--labeller-source" in adapt("--labeller", boxes, status=1)
+    assert "takes the place" in adapt("--labeller", boxes, "--pseudo-labels", boxes, status=1)
     assert "does not exist" in adapt("--labeller", "facebook/detr-resnet-50", status=1)
     (own,) = adapt("--labeller", boxes, "--alias", "ball=disc", "--no-baseline", out="second")["labellers"]
     assert not (tmp_path / "second/source_only").exists()

@@ -37,6 +37,12 @@ def test_the_scale_follows_the_objects(size, side, seen, cropped):
     assert (scale.tiling.span > 1) == cropped and scale.window.long_side <= 1024
 
 
+def test_a_few_images_from_a_larger_camera_keep_their_small_objects():
+    mixed = LabelSet("coco", ["a"], images((640, 480), 50).images * 90 + images((3840, 2160), 40).images * 10)
+    whole = choose_scales({"source": mixed}, START)["source"].whole
+    assert 40 * whole.size(3840, 2160)[0] / 3840 == pytest.approx(32, rel=0.02) and whole.size(640, 480) == (640, 480)
+
+
 def test_a_target_follows_its_own_boxes_or_else_the_source():
     source, target = images((3840, 2160), 40), images((3840, 2160), 200)
     assert choose_scales({"source": source, "target": target}, START)["target"].whole == START

@@ -46,9 +46,8 @@ def test_which_tasks_are_labelled(folder):
     ]
     labels = read_labels(export(folder, tasks, [f"{name}.png" for name in "abcdef"]))
     read = {image.name[-5:]: [labels.classes[i] for i in image.labels] for image in labels.images}
-    assert (labels.format, read) == ("label-studio", {"a.png": ["truth"], "b.png": [], "c.png": ["guess"]})
-    assert len(labels.left_out["images with no labels"]) == 3
-    assert "uncorrected predictions" in labels.warnings[0]
+    assert (labels.format, read) == ("label-studio", {"a.png": ["truth"], "b.png": []})
+    assert len(labels.left_out["images with no labels"]) == 4
 
 
 @pytest.mark.parametrize(

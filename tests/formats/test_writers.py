@@ -294,7 +294,7 @@ def test_an_export_beside_the_pre_labels_wins_and_keeps_its_images(folder, forma
     path = write_labels(folder / "out", format, ["a", "guess"], found, with_images=True)
     path.with_stem("export").write_text(path.read_text().replace("guess", "truth"))
     labels = read_labels(folder / "out")
-    assert (labels.classes[-1], labels.left_out["written by mmda"]) == ("truth", [str(path)])
+    assert labels.classes[-1] == "truth" and str(path) in labels.left_out["written by mmda"]
     with pytest.raises(InputError, match="corrected labels"):
         check_writable(folder / "out", format, overwrite=True)
 

@@ -99,6 +99,14 @@ def test_an_image_like_those_of_training_takes_one_look_or_no_search():
     assert finder.looks == 3 * 3 + 1
 
 
+@pytest.mark.parametrize("count", [0, 1])
+def test_a_scout_searches_an_empty_image(count):
+    (image, boxes), finder = scene(3000, 2000, count, seed=3), Squares()
+    finder.scout = Squares().look
+    assert_each_found_once(finder(image), boxes)
+    assert finder.looks <= 5
+
+
 def test_looks_grow_no_faster_than_the_pixels():
     counts = []
     for side in (1000, 2000):

@@ -81,6 +81,8 @@ def _in_reach(found: Found, sets: dict[str, LabelSet]) -> Collection[str]:
     """What is below the given paths, and the images beside those that were read."""
     source = found.source
     files = list(source.all_files)
+    if source.partial:  # images without labels are expected, and may have others, which are not for this reading
+        return dict.fromkeys([*files, *source.left_out])
     if source.images is not None:
         try:
             files += [os.path.join(source.images, name) for name in walk(source.images, source.left_out)]

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from functools import cache
 from pathlib import Path
 
-from mmda.formats.discovery.kinds import WHOLE_SETS, kind_of, kinds_of
+from mmda.formats.discovery.kinds import WHOLE_SETS, kinds_of
 from mmda.formats.images import is_image
 from mmda.formats.source import Source
 from mmda.runs import names
@@ -37,7 +37,7 @@ def outputs(files: Collection[str]) -> set[str]:
 def set_written_aside(source: Source) -> None:
     """Leave out a model's uncorrected boxes, in any format, where the user cannot mean them.
 
-    Those are predictions in a folder below the given one, and a file of pre-labels beside a tool's export.
+    Those are predictions in a folder below the given one, and pre-labels beside a tool's export.
     """
     files = source.all_files  # listing them finds the hidden ones
     for receipt in filter(None, map(Receipt.at, list(source.left_out))):
@@ -46,12 +46,20 @@ def set_written_aside(source: Source) -> None:
         if receipt.with_images:
             others = kinds_of(file for file in files if file.startswith(f"{home}{os.sep}") and file not in written)
             exported = any(kind in WHOLE_SETS for kind in others.values())
-            own = [file for file in files if exported and file in written and kind_of(file) in WHOLE_SETS]
+            own = [file for file in files if exported and file in written and not is_image(file)]
         else:
             own = [file for file in files if home != source.path and file in written]
         if all(digest(Path(file)) == written[file] for file in own):
             source.left_out.update(dict.fromkeys(own, BY_MMDA))
     source.all_files = [file for file in files if source.left_out.get(file) != BY_MMDA]
+
+
+def uncorrected(folder: Path, unread: Collection[str]) -> bool:
+    """Whether mmda wrote labels into the folder that are all as it wrote them, and were read."""
+    return any(
+        all(digest(folder / name) == known and str(folder / name) not in unread for name, known in receipt.files())
+        for receipt in Receipt.all_in(folder)
+    )
 
 
 def unmarked_drawings(paths: Collection[str]) -> set[str]:

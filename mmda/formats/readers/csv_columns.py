@@ -18,7 +18,7 @@ _ROLES = {
     "imageid imgid imageurl frame",
     "class": "classname labelname categoryname label labels class classes category annotationtag objectname name "
     "objectclass objecttype type classid categoryid labelid cls regionattributes",
-    "score": "score confidence conf probability prob",
+    "score": "score confidence conf probability prob confidencescore detectionscore detectionconfidence",
     "crowd": "iscrowd isgroupof difficult ignore",
     "split": "split subset set",
     "angle": "rotation angle",

@@ -50,8 +50,10 @@ def read(draft: Draft, parts: list[tuple[str, Collection[str] | None]], problems
         file = opened(path)
         if "" not in file.sections:
             raise FileError(path, "is not Label Studio's JSON, which is a list of tasks")
-        sources = set()
-        for index, task in file.items("", _Task, problems):
+        tasks = list(file.items("", _Task, problems))
+        if annotated := [(index, task) for index, task in tasks if task.annotations]:
+            tasks = annotated  # the others' predictions are uncorrected
+        for index, task in tasks:
             done = [answer for answer in task.annotations or () if not answer.was_cancelled]
             answers = done if task.annotations else [p for p in task.predictions or () if isinstance(p, _Answer)]
             if len(answers) > 1:
@@ -59,14 +61,11 @@ def read(draft: Draft, parts: list[tuple[str, Collection[str] | None]], problems
                     path, f"task [{index}] has {len(answers)} sets of boxes; one is read", file.line("", index)
                 )
             if answers:
-                sources.add(bool(done))
                 answer = max(reversed(answers), key=lambda answer: (answer.ground_truth, answer.updated_at or ""))
                 try:
                     _add_task(draft, path, index, _url(task), answer.result)
                 except (ValueError, TypeError) as error:
                     problems.error(path, f"task [{index}]: {error}", file.line("", index))
-        if len(sources) > 1:
-            problems.warn(path, "has tasks with no annotation, whose uncorrected predictions are read as labels")
     return draft
 
 
