@@ -100,7 +100,7 @@ class Audition(Phase):
             if scores and max(scores) < needed:
                 break
         passed = max(scores, default=0) >= PASS
-        reason = f"Its best class has {max(scores, default=0):.0f} AP50 on {len(found)} source images"
+        reason = f"Its best class has {int(max(scores, default=0))} AP50 on {len(found)} source images"
         reason = f"Kept. {reason}." if passed else f"Dropped. {reason}, and needs {PASS}."
         return {"passed": passed, "reason": reason, "classes": _described(trials, classes, other.classes)}
 
