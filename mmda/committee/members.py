@@ -74,11 +74,11 @@ class Committee(Finder):
     def __init__(
         self, lead: Finder, members: Sequence[Member], min_score: float | None = None, labels: Sequence[int] = ()
     ) -> None:
+        self.labels: np.ndarray = np.array(labels or range(len(members[0].maps)))
         self.members, self.scout = members, lambda image: relabelled(lead.look(image), self.labels)
         self.tiling: Tiling | None = lead.tiling
         self.most = lead.tiling.most_boxes if lead.tiling else None
         self.min_score = lead.min_score if min_score is None else min_score
-        self.labels = np.array(labels or range(len(members[0].maps)))
 
     def look(self, image: np.ndarray) -> Detections:
         found = decide(self.members, Piece(image), self.most)

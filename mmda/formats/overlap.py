@@ -80,7 +80,7 @@ def _through_videos(
 ) -> dict[str, str]:
     """A set that has one frame of a video, or a picture saved from it, is taken to have them all."""
     by_digest = {timeline_of(video).digest: frames[0] for video, frames in our_videos.items()}
-    twins = {}
+    twins: dict[str, str] = {}
     for video in our_videos:
         twins |= _saved_from(video, [view for view in theirs if view.path not in known], by_digest)
     for video, frames in their_videos.items():

@@ -10,7 +10,7 @@ import pytest
 import torch
 from PIL import Image
 from support import adapt_arguments, assert_same_weights, run, weights
-from tiny_run import tiny_config
+from tiny_run import UNTRAINED, tiny_config
 
 from mmda import apis
 from mmda.cli.main import _parser
@@ -119,7 +119,7 @@ def test_a_model_that_detects_nothing_says_so(mmda, model, scenes, tmp_path):
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")
 def test_a_gpu_preset_without_a_gpu_says_so_at_the_start(scenes, tmp_path, capfd):
-    cfg = apis.load_config("mmda::_base_/presets/fpn/source.py", {"work_dir": str(tmp_path)})
+    cfg = apis.load_config("mmda::_base_/presets/fpn/source.py", {"work_dir": str(tmp_path), **UNTRAINED})
     cfg.data = tiny_config(scenes=scenes).data
     run_early_phases(cfg, read_domains(cfg.data, with_target=False))
     said = capfd.readouterr().err

@@ -145,12 +145,11 @@ def test_target_labels_change_nothing_in_a_committee(committee, scenes):
 def test_a_committees_onnx_file_gives_its_boxes_at_any_size(committee, tmp_path):
     model = committee.folder / "model.pth"
     path = apis.export(model, tmp_path / "model.onnx")["onnx"]
-    detector, small = apis.Detector(model, precision="float32"), drawn(1, 96).repeat(64, 0)
-    assert_same_boxes(onnxruntime.InferenceSession(path).run(None, {"image": small}), detector(small), 0.6)
-    large = drawn(1, 288).repeat(64, 0)
-    found, expected = apis.Detector(path)(large), detector(large)
-    same = np.abs(found.boxes[:, None] - expected.boxes).max(2) < 0.6
-    assert same.any(0).mean() > 0.9 and same.any(1).mean() > 0.9
+    detector, small, large = apis.Detector(model, precision="float32"), *(drawn(1, n).repeat(64, 0) for n in (96, 288))
+    alone, found = onnxruntime.InferenceSession(path).run(["boxes"], {"image": small})[0], apis.Detector(path)(large)
+    for boxes, image in ((alone, small), (found.boxes, large)):  # resizing can differ by a level, and so can NMS
+        same = np.abs(boxes[:, None] - detector(image).boxes).max(2) < 0.6
+        assert same.any(0).mean() > 0.9 and same.any(1).mean() > 0.9
     assert len(apis.Detector(path, tiles=False)(large).scores) < len(found.scores)
 
 

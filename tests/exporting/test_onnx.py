@@ -91,7 +91,7 @@ def test_the_graphs_sizes_are_resizes(resize):
 
 @pytest.mark.parametrize("resize", [RESIZES[0], RESIZES[2], RESIZES[4]])
 def test_the_graphs_pixels_are_resizes_within_one_level(resize):
-    model = trace(ImageToCanvas(resize, 32), {"image": torch.from_numpy(drawn(50, 70))}, (0, 1), ["a", "b", "c"])
+    model = trace(ImageToCanvas(resize, 32), {"image": torch.from_numpy(drawn(50, 70))}, [(0, 1)], ["a", "b", "c"])
     session = onnxruntime.InferenceSession(model.SerializeToString())
     for size in [(37, 53), (333, 211), (90, 500), (1, 1), (2, 700), (100, 160)]:
         image = np.random.default_rng(0).integers(0, 256, (*size, 3), dtype=np.uint8)

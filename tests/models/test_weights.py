@@ -69,8 +69,8 @@ def test_a_malformed_hub_name_is_explained(name):
 OLD_MODEL = """
 model = dict(
     type='FasterRCNN', pretrained='torchvision://resnet18',
-    backbone=dict(type='ResNet', depth=18, base_channels=8, out_indices=(1, 2, 3), style='pytorch'),
-    neck=dict(type='FPN', in_channels=[16, 32, 64], out_channels=64, num_outs=4),
+    backbone=dict(type='ResNet', depth=18, base_channels=16, out_indices=(1, 2, 3), style='pytorch'),
+    neck=dict(type='FPN', in_channels=[32, 64, 128], out_channels=64, num_outs=4),
     rpn_head=dict(
         type='RPNHead', in_channels=64, feat_channels=64, anchor_scales=[2.5, 4], anchor_ratios=[0.5, 1.0, 2.0],
         anchor_strides=[8, 16, 32, 64], target_means=[.0, .0, .0, .0], target_stds=[1.0, 1.0, 1.0, 1.0],

@@ -22,7 +22,7 @@ def cells_of(frame: Frame) -> np.ndarray:
     width, height = frame.layout.upright
     cell = max(_CELL, max(width, height) / _MOST_CELLS)
     size = max(_BLOCK, round(width / cell)), max(_BLOCK, round(height / cell))
-    return np.stack(Image.fromarray(frame.pixels(size, "AREA")).convert("YCbCr").split()).astype(np.float32)
+    return np.asarray(Image.fromarray(frame.pixels(size, "AREA")).convert("YCbCr"), np.float32).transpose(2, 0, 1)
 
 
 def differ(first: np.ndarray, second: np.ndarray) -> bool:

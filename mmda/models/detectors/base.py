@@ -10,6 +10,7 @@ from torch import nn
 
 from mmda.errors import InputError
 from mmda.models.weights.class_rows import ClassRows
+from mmda.scoring.average_precision import MOST_DETECTIONS
 from mmda.settings.changes import merged
 from mmda.structures import ImageBatch, Pyramid, ScoredBoxes, Step
 
@@ -75,6 +76,11 @@ class Detector(nn.Module, ABC):
     def completed(settings: Mapping[str, Any], stored: Mapping[str, Any]) -> dict[str, Any]:
         """A config's settings, with what they leave open taken from those of its `init`."""
         return merged(stored, settings)
+
+
+def is_lowered(section: Any) -> bool:
+    """Whether the user has chosen its limit on boxes, as no default is that low."""
+    return 0 <= section.get("max_per_img", -1) < MOST_DETECTIONS
 
 
 def raise_to(section: Any, **least: int) -> None:

@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from mmda.errors import InputError
-from mmda.models.detectors.base import raise_to
+from mmda.models.detectors.base import is_lowered, raise_to
 from mmda.models.detectors.pyramid_detector import PyramidDetector
 from mmda.models.precision import full_precision
 from mmda.models.weights.class_rows import ClassRows
@@ -110,7 +110,8 @@ class OneStageDetector(PyramidDetector):
 
     @staticmethod
     def make_room(settings: Any, boxes: int) -> None:
-        raise_to(settings["test_cfg"], max_per_img=boxes, nms_pre=10 * boxes)
+        if not is_lowered(settings["test_cfg"]):
+            raise_to(settings["test_cfg"], max_per_img=boxes, nms_pre=10 * boxes)
 
 
 def _ignored_positions(pyramid: Pyramid, targets: Boxes) -> list[Tensor]:

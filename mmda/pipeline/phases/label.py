@@ -98,14 +98,18 @@ class Label(Phase):
     def _label(self, labelling: Labelling, records: list[ImageRecord]) -> dict[int, Detections]:
         ranks, most = get_world_size(), math.inf
         if self.share is not None:
-            draws = batches_of(self.run.cfg) * ranks * self.run.cfg.train_dataloader.sampler[self.stream]
+            cfg = self.run.cfg
+            lengths = [own.get("length") for own in cfg.phases.values() if own and own.get("pseudo_labels")]
+            longest = max([1, *(length for length in lengths if isinstance(length, int | float))])
+            draws = longest * batches_of(cfg) * ranks * cfg.train_dataloader.sampler[self.stream]
             most = max(self.share * draws, min(draws, FEWEST))
         order = np.random.default_rng(0).permutation(len(records))[: math.ceil(min(most, len(records)))].tolist()
         found = {}
         for number in progress_bar(own_share(order), f"Labelling the {self.stream}"):
-            found[number] = labelling(records[number])
-            if labelling.looks >= WINDOWS * max(most, FEWEST) / ranks:
-                break
+            record = records[number]
+            one_look = labelling.tiling.excess((record.width, record.height)) == 1
+            if one_look or labelling.looks < WINDOWS * max(most, FEWEST) / ranks:
+                found[number] = labelling(record)
         return {number: own for share in all_gather_object(found) for number, own in share.items()}
 
 

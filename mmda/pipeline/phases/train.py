@@ -66,7 +66,8 @@ class Train(Phase):
         self.cfg.work_dir = str((run.folder / self.files(name, {})[0]).parent)
         self.cfg.train_cfg.max_iters = max(round(length * self.cfg.train_cfg.max_iters), 1)
         complete(self.cfg, run.sets.classes, run.start if self.cfg.get("load_from") else None)
-        self.streams = [stream for stream in run.sets.train if self.cfg.train_dataloader.sampler.get(stream)]
+        drawn = self.cfg.train_dataloader.sampler  # it refuses a batch without the source
+        self.streams = [stream for stream in run.sets.train if stream == "source" or drawn.get(stream)]
 
     @staticmethod
     def files(name: str, settings: Mapping[str, Any]) -> list[str]:

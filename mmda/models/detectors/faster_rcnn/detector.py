@@ -9,7 +9,7 @@ from mmengine.config import ConfigDict
 from torch import Tensor, nn
 
 from mmda.errors import InputError
-from mmda.models.detectors.base import raise_to
+from mmda.models.detectors.base import is_lowered, raise_to
 from mmda.models.detectors.faster_rcnn.roi_head import BatchedRoIHead
 from mmda.models.detectors.faster_rcnn.rpn_head import BatchedRPNHead
 from mmda.models.detectors.pyramid_detector import PyramidDetector
@@ -105,8 +105,10 @@ class BatchedFasterRCNN(PyramidDetector):
 
     @staticmethod
     def make_room(settings: Any, boxes: int) -> None:
+        if is_lowered(settings["test_cfg"]["rcnn"]):
+            return
         raise_to(settings["test_cfg"]["rcnn"], max_per_img=boxes)
-        for proposals in (settings["test_cfg"]["rpn"], settings["train_cfg"]["rpn_proposal"]):
+        for proposals in (settings["test_cfg"]["rpn"], (settings.get("train_cfg") or {}).get("rpn_proposal", {})):
             raise_to(proposals, max_per_img=3 * boxes, nms_pre=6 * boxes)
 
     @staticmethod
