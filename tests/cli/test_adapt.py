@@ -12,7 +12,7 @@ from mmengine.config import Config
 from mmengine.logging import HistoryBuffer
 from PIL import Image
 from stock_detector import stock_config
-from support import adapt_arguments, assert_same_weights, build_model, run, weights
+from support import REPO, adapt_arguments, assert_same_weights, build_model, run, weights
 from tiny_run import NARROW, tiny_config
 
 from mmda import apis
@@ -122,3 +122,9 @@ def test_starting_from_a_stock_checkpoint_keeps_its_architecture_and_classes_by_
             tmp_path / "stock.pth",
             NARROW | {"data": tiny_config(scenes=scenes, data__classes=["disc"]).data},
         )
+
+
+def test_a_baseline_with_other_layers_is_only_compared_with(mmda, scenes, tmp_path):
+    arguments = [*adapt_arguments(scenes, scenes / "hazy", tmp_path), "--pseudo-labels", scenes / "hazy.json"]
+    results = mmda(*arguments, "--baseline", REPO / "tests/stored/v1/model.pth")
+    assert "only compared with" in mmda.said and "before" in results["verdict"]

@@ -59,7 +59,7 @@ def test_without_a_source_they_train_as_a_source_would(mmda, scenes, tmp_path):
 
 def test_a_real_label_wins_over_a_given_pseudo_label(mmda, scenes, tmp_path):
     few = part_of(scenes / "hazy.json", tmp_path / "few.json", 1)
-    more = ["--target-labels", few, "--pseudo-labels", scenes / "hazy.json", "--no-baseline"]
+    more = ["--target-labels", few, "--pseudo-labels", scenes / "hazy.json"]
     mmda(*adapt_arguments(scenes, scenes / "hazy", tmp_path / "run"), *more)
     assert "on 3 of the 3 target images" in mmda.said
 
@@ -91,7 +91,7 @@ def test_a_target_may_hold_labels_for_some_of_its_images(mmda, scenes, tmp_path)
     target = shutil.copytree(scenes / "hazy", tmp_path / "fog")
     (target / "0001.txt").write_text("0 0.5 0.5 0.25 0.5\n")
     (target / "classes.txt").write_text("disc\n")
-    more = ["--target-labels", target, "--foundation-weights", scenes / "dinov2.safetensors", "--no-baseline"]
+    more = ["--target-labels", target, "--foundation-weights", scenes / "dinov2.safetensors"]
     mmda(*adapt_arguments(scenes, target, tmp_path / "run"), *more)
     assert "on 3 of the 3 target images" in mmda.said
 

@@ -88,8 +88,7 @@ def test_a_box_file_without_source_boxes_goes_by_name(adapt, scenes, tmp_path):
     assert "--labeller-source" in adapt("--labeller", boxes, status=1)
     assert "takes the place" in adapt("--labeller", boxes, "--pseudo-labels", boxes, status=1)
     assert "does not exist" in adapt("--labeller", "facebook/detr-resnet-50", status=1)
-    (own,) = adapt("--labeller", boxes, "--alias", "ball=disc", "--no-baseline", out="second")["labellers"]
-    assert not (tmp_path / "second/source_only").exists()
+    (own,) = adapt("--labeller", boxes, "--alias", "ball=disc", out="second")["labellers"]
     assert [each["from"] for each in own["classes"].values()] == [["disc"], [], []]
 
 

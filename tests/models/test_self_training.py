@@ -87,6 +87,14 @@ def test_a_batch_without_pseudo_labels_trains_every_weight_with_the_papers_parts
     assert all(p.grad is not None and p.grad.isfinite().all() for p in model.parameters() if p.requires_grad)
 
 
+def test_the_teacher_adds_no_box_until_its_part_of_the_run():
+    model, counts = build_model(tiny_config("fused", model__self_training__threshold=0.0)), []
+    for step in (0, 2, 3):
+        model.before_update(step, 10)
+        counts.append(model(batches([0, 0]))["pseudo_labels"].item())
+    assert counts[:2] == [0, 0] and counts[2] > 0
+
+
 def test_fusion_by_hand():
     given = Boxes(torch.tensor([[[0.0, 0, 10, 10], [50, 50, 60, 60], [0, 0, 0, 0]]]), torch.tensor([[2, 1, PADDING]]))
     boxes = torch.tensor([[[2.0, 0, 12, 10], [20, 20, 30, 30], [70, 70, 80, 80], [51, 51, 54, 54]]])

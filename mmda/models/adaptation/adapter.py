@@ -107,6 +107,8 @@ class DomainAdapter(nn.Module):
         """Set which objectives take part. That depends on the step alone, so a resumed run has the same."""
         starts = [min(round(objective.burn_in * steps), steps - 1) for objective in self.all_objectives()]
         self.waiting = tuple(step < start for start in starts)
+        for objective in self.all_objectives():
+            objective.before_update(step / steps)
         if self.teacher is not None and step == 0:
             self.teacher.follow(self.detector, step, steps)
         elif self.teacher is not None and step == max(starts):

@@ -43,6 +43,9 @@ class Objective(nn.Module):
     def forward(self, steps: Mapping[str, Step]) -> dict[str, Tensor]:
         raise NotImplementedError
 
+    def before_update(self, done: float) -> None:
+        """`done` is the fraction of the run that lies behind."""
+
     def after_update(self) -> None:
         """Move the state that no optimiser owns."""
 

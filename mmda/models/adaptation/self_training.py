@@ -1,6 +1,7 @@
 """Learning from a model's boxes on unlabelled images as if they were labels."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import torch
 from mmdet.registry import MODELS
@@ -78,11 +79,24 @@ class FusedBoxes(TeacherBoxes):
 
     All else is background. Soft targets there would leave nothing to push a false box down, and
     the teacher's boxes would multiply.
+
+    Args:
+        teacher_from: The fraction of the run before the teacher has a say. Until then it is mostly the
+            source-only model, whose false boxes the student would learn, and then confirm.
     """
 
     needs_pseudo_labels = True
 
+    def __init__(self, *, teacher_from: float = 0.0, **settings: Any) -> None:
+        super().__init__(**settings)
+        self.teacher_from, self.teaching = teacher_from, True
+
+    def before_update(self, done: float) -> None:
+        self.teaching = done >= self.teacher_from
+
     @torch.no_grad()
     def targets(self, batch: ImageBatch) -> Boxes:
         assert batch.pseudo is not None
+        if not self.teaching:
+            return without_covering_regions(batch.pseudo)
         return fuse(batch.pseudo, self.teacher.predict(batch), self.threshold)

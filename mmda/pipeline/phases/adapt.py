@@ -1,10 +1,16 @@
 """The run's last phase, whose files lie in the run's own folder."""
 
+import sys
 from collections.abc import Mapping
 from contextlib import closing
 from typing import Any
 
+from mmdet.registry import MODELS
+from mmengine.registry import DefaultScope
+
 from mmda.errors import InputError
+from mmda.models.detectors.base import Detector
+from mmda.models.weights.files import ADAPTOR
 from mmda.pipeline.finish import Clock, finish
 from mmda.pipeline.phases.base import PHASES
 from mmda.pipeline.phases.train import Train
@@ -22,13 +28,23 @@ class Adapt(Train):
     def __init__(
         self, *, baseline: str | None = None, start_from_baseline: bool = False, others: str | None = None, **train: Any
     ) -> None:
-        train.setdefault("start_from", baseline if start_from_baseline else None)
         super().__init__(**train)
         self.baseline, self.others = baseline, others
         if baseline and baseline not in self.run.made:
-            found, classes = read_model(baseline)[1], self.run.sets.classes
+            (detector, found), classes = read_model(baseline), self.run.sets.classes
             if found != classes:
                 raise InputError(f"The baseline {baseline} has the classes {found}, but this run has {classes}.")
+            if start_from_baseline and not self._can_take(detector):
+                print(f"The baseline {baseline} has other layers, so it is only compared with.", file=sys.stderr)
+                start_from_baseline = False
+        if start_from_baseline and "start_from" not in train:
+            self.start_from = baseline
+
+    def _can_take(self, other: Detector) -> bool:
+        with DefaultScope.overwrite_default_scope("mmdet"):
+            own = MODELS.build(self.cfg.model).detector.state_dict()
+        shapes = {key: tensor.shape for key, tensor in other.state_dict().items()}
+        return all(shapes.get(key) == tensor.shape for key, tensor in own.items() if ADAPTOR not in key)
 
     @staticmethod
     def files(name: str, settings: Mapping[str, Any]) -> list[str]:
