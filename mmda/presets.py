@@ -8,6 +8,7 @@ _PACKAGE = Path(__file__).resolve().parent
 # A wheel holds the tree inside the package; a checkout holds it beside the package.
 CONFIG_DIR = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
 DEFAULT_PRESET, DEFAULT_METHOD = "committee", "fused"
+SOURCE_FREE = "source-free"  # the default method, where there are no labels
 PLAIN_PRESET = "small"  # the default for other methods, and for a Faster R-CNN of the user's
 FAMILY_PRESETS = {"OneStageDetector": "one-stage", "TransformersDetector": "transformers"}  # chosen by --init
 _PRESETS = CONFIG_DIR / "_base_" / "presets"

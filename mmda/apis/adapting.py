@@ -11,12 +11,21 @@ from mmengine.config import Config
 
 from mmda.apis.training import StrPath, apply_options, load_config
 from mmda.errors import InputError
+from mmda.formats.classes import renamed, tidy
 from mmda.labellers.others import is_model
 from mmda.models.weights.hub import is_hub_name
 from mmda.pipeline import driver
 from mmda.pipeline.launch import train_in_processes
 from mmda.pipeline.starting import take_architecture
-from mmda.presets import DEFAULT_METHOD, DEFAULT_PRESET, FAMILY_PRESETS, PLAIN_PRESET, methods, preset_config
+from mmda.presets import (
+    DEFAULT_METHOD,
+    DEFAULT_PRESET,
+    FAMILY_PRESETS,
+    PLAIN_PRESET,
+    SOURCE_FREE,
+    methods,
+    preset_config,
+)
 from mmda.runs.stored_detector import StoredDetector, read_stored
 from mmda.settings.changes import apply_changes, look_up
 
@@ -59,7 +68,8 @@ def adapt(
     Args:
         source, target, source_val, target_val: A path, or a dict with `labels` or `images` and any
             of `images`, `format`, `split`, `fog` and `where`, or a list of these. The `val` sets are scored at the end.
-        target_labels: True labels for some target images, given as those sets are. With them `source` may be None.
+        target_labels: True labels for some target images, given as those sets are.
+            With neither them nor a `source`, the run learns from `init`, or from the names in `classes` alone.
         preset: By default `committee`. With an `init` or another method it is `small`, and an `init` of another
             family keeps its own image size.
         init: A detector to start from: a model.pth, an MMDetection checkpoint, or a transformers model as
@@ -74,8 +84,7 @@ def adapt(
         gpus: Processes to train with, one a GPU. Without GPUs they share the CPU.
         options: Dotted config settings, applied last.
     """
-    if source is None and target_labels is None:
-        raise InputError("A run needs labels: give --source, --target-labels or both.")
+    method = _method(method, source is not None or target_labels is not None, bool(init or classes))
     if source is None and source_images is not None:
         raise InputError("--source-images needs --source.")
     if init_config is not None and init is None:
@@ -84,6 +93,10 @@ def adapt(
     cfg = _base_config(preset, method, stored)
     if target is None and cfg.train_dataloader.sampler.target:
         raise InputError(f"The method {method} needs target images: give --target.")
+    if method == SOURCE_FREE and stored:
+        classes = classes or list(dict.fromkeys(renamed(tidy(own), aliases or {}) for own in stored.classes or ()))
+        if init_config:  # the model runs as it is too, so its config is needed again
+            cfg.load_from_config = os.path.abspath(init_config)
     cfg.name, cfg.work_dir, cfg.resume = method, os.fspath(out), resume
     cfg.data = {
         "classes": classes and list(classes),
@@ -112,7 +125,7 @@ def adapt(
         cfg.labeller.others = [*([] if "none" in _as_list(labellers) else cfg.labeller.others), *map(_labeller, more)]
     if pseudo_labels and more and not (cfg.phases.main.get("others") and all(is_model(_labeller(n)) for n in more)):
         raise InputError("--pseudo-labels takes the place of every labeller. To have them vote, give it as --labeller.")
-    if isinstance(baseline, bool) and cfg.train_dataloader.sampler.target:
+    if isinstance(baseline, bool) and cfg.train_dataloader.sampler.target and method != SOURCE_FREE:
         cfg.baseline.train = baseline or cfg.baseline.start_from
     settings = {
         "baseline.model": None if isinstance(baseline, bool) else _weights_name(baseline),
@@ -127,6 +140,18 @@ def adapt(
     cfg.scale_from_data = True
     apply_options(cfg, {key: value for key, value in settings.items() if value is not None} | dict(options or {}))
     return driver.train(cfg) if gpus == 1 else train_in_processes(cfg, gpus)
+
+
+def _method(asked: str, labelled: bool, has_classes: bool) -> str:
+    if labelled:
+        if asked == SOURCE_FREE:
+            raise InputError(f"The method {SOURCE_FREE} takes no --source or --target-labels.")
+        return asked
+    if asked not in (DEFAULT_METHOD, SOURCE_FREE):
+        raise InputError(f"The method {asked} needs labels: give --source, --target-labels or both.")
+    if not has_classes:
+        raise InputError("A run needs something to start from: --source, --target-labels, --init or --classes.")
+    return SOURCE_FREE
 
 
 def _base_config(preset: str | None, method: str, init: StoredDetector | None) -> Config:

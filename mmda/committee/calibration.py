@@ -1,7 +1,8 @@
 """What the source's labels say about a detector: which of its classes are the user's, and how far to trust it."""
 
+import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ import torch
 
 from mmda.committee.vote import ClassMap, logit, vote_on
 from mmda.formats import ANY_CLASS, Detections, ImageRecord, LabelSet
+from mmda.formats.classes import labels_in
 from mmda.geometry import iou
 from mmda.scoring.average_precision import Judged, average_precision, judge_detections
 from mmda.tiling.seams import chosen
@@ -36,6 +38,34 @@ def calibrate(
     folded = [name.casefold() for name in names]
     namesakes = [[number for number, own in enumerate(folded) if own == name.casefold()] for name in classes]
     return [_trial([_only(record, label) for record in images], found, own) for label, own in enumerate(namesakes)]
+
+
+def by_name(classes: Sequence[str], names: Sequence[str], aliases: Mapping[str, str], sure: float) -> list[ClassMap]:
+    """Without labels: a detector's class `names` are taken at their word, and its score `sure` becomes a half."""
+    labels = labels_in(classes, names, aliases)
+    sources = [[number for number, own in enumerate(labels) if own == label] for label in range(len(classes))]
+    return [ClassMap(own, float(bool(own)), bias=math.log((1 - sure) / sure)) for own in sources]
+
+
+def calibrate_on_seeds(
+    images: Sequence[ImageRecord],
+    classes: Sequence[str],
+    found: Sequence[Detections],
+    names: Sequence[str],
+    sure: float,
+    named: Sequence[ClassMap],
+) -> list[Trial]:
+    """`calibrate`, where the boxes of `images` are another model's. A class with sources in `named` keeps them.
+
+    That model misses objects, so only sure boxes that lie on one of its own are judged. Nor does it say
+    what a score means, or where an edge lies.
+    """
+    pairs = zip(found, (record.boxes[~record.crowd] for record in images), strict=True)
+    judged = [chosen(own, (own.scores >= sure) & (iou(own.boxes, seeds) >= ON_OBJECT).any(1)) for own, seeds in pairs]
+    return [
+        trial._replace(map=own if own.sources else replace(own, sources=trial.map.sources, weight=trial.map.weight))
+        for trial, own in zip(calibrate(images, classes, judged, names), named, strict=True)
+    ]
 
 
 def _only(record: ImageRecord, label: int) -> ImageRecord:

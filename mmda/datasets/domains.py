@@ -10,7 +10,7 @@ from mmda.datasets.sampler import DOMAINS
 from mmda.datasets.scale import Scale
 from mmda.errors import InputError
 from mmda.formats import LabelSet, count_boxes, join_sets, match_classes, read_images, read_labels, shared_photos
-from mmda.formats.classes import select_classes
+from mmda.formats.classes import select_classes, tidy
 from mmda.formats.images import video_of
 from mmda.formats.problems import listed
 
@@ -33,6 +33,11 @@ class DomainSets:
     given: dict[str, LabelSet] = field(default_factory=dict)  # the sets behind `train`, if there is a labelled target
     taken: frozenset[str] = frozenset()  # the target's images that left its stream, as they are labelled
 
+    @property
+    def lead(self) -> str:
+        """The stream that labellers learn from and are tried on: the source, where there is one."""
+        return next(iter(self.train))
+
     def all(self) -> list[LabelSet]:
         return [*self.train.values(), *self.given.values(), *self.scored.values()]
 
@@ -47,7 +52,9 @@ class DomainSets:
         }
 
 
-def read_domains(data: dict, *, with_target: bool) -> DomainSets:
+def read_domains(data: dict, *, with_target: bool, with_source: bool = True) -> DomainSets:
+    if not with_source:
+        return _target_alone(data)
     source, labelled = _read_source(data), None
     images = _read_target(data, source.classes if source else ()) if with_target else None
     if _has(data, "target", "labelled"):
@@ -56,8 +63,22 @@ def read_domains(data: dict, *, with_target: bool) -> DomainSets:
     assert lead is not None
     if not any(count_boxes(lead).values()):
         raise InputError(f"{lead.path} has no boxes to train on.")
-    train = {"source": lead, **({"target": images} if images else {})}
-    scored = read_scored(data, lead.classes)
+    sets = _with_scored(data, lead.classes, {"source": lead, **({"target": images} if images else {})})
+    sets.shared = shared_photos(source, images, by_video=False) if source and images else []
+    return sets if labelled is None else _with_labelled_target(sets, source, labelled)
+
+
+def _target_alone(data: dict) -> DomainSets:
+    if _has(data, "source", "train") or _has(data, "target", "labelled"):
+        raise InputError("The run has labelled images, but train_dataloader.sampler.source is 0.")
+    classes = [tidy(str(name)) for name in data.get("classes") or ()]
+    if not all(classes) or not 0 < len(classes) == len(set(classes)):
+        raise InputError("A run without labels needs the name of each class, once: --classes, or data.classes.")
+    return _with_scored(data, classes, {"target": _read_target(data, classes)})
+
+
+def _with_scored(data: dict, classes: list[str], train: dict[str, LabelSet]) -> DomainSets:
+    scored = read_scored(data, classes)
     overlap = [pair for seen in train.values() for held in scored.values() for pair in shared_photos(seen, held)]
     if overlap and not data.get("allow_overlap"):
         raise InputError(
@@ -65,9 +86,7 @@ def read_domains(data: dict, *, with_target: bool) -> DomainSets:
             f"({len(overlap)} in all). Separate the sets, or declare the overlap with --allow-overlap "
             "(in a config, data.allow_overlap=True)."
         )
-    shared = shared_photos(source, images, by_video=False) if source and images else []
-    sets = DomainSets(lead.classes, train, scored, overlap, shared)
-    return sets if labelled is None else _with_labelled_target(sets, source, labelled)
+    return DomainSets(classes, train, scored, overlap)
 
 
 def _with_labelled_target(sets: DomainSets, source: LabelSet | None, labelled: LabelSet) -> DomainSets:

@@ -43,8 +43,8 @@ class DomainBatchSampler:
         rank: int = 0,
         world_size: int = 1,
     ) -> None:
-        if not (isinstance(source, int) and isinstance(target, int) and source >= 1 and target >= 0):
-            raise InputError(f"A batch needs 1 or more source and 0 or more target images, not {source} and {target}.")
+        if not (isinstance(source, int) and isinstance(target, int) and min(source, target) >= 0 < source + target):
+            raise InputError(f"A batch needs 1 or more images, not {source} of the source and {target} of the target.")
         self.counts = {"source": source, "target": target}
         self.sizes, self.seed = sizes, seed
         self.start, self.stop = start, stop

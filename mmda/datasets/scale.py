@@ -37,10 +37,10 @@ class Scale:
 def choose_scales(streams: Mapping[str, LabelSet], start: Resize) -> dict[str, Scale]:
     """`start` is the config's size, which stays unless objects are too small in it.
 
-    A stream's own boxes decide, be they real or a labeller's. One without any follows the source.
+    A stream's own boxes decide, be they real or a labeller's. One without any follows the first.
     """
-    source = _whole(streams["source"], start) or start
-    return {name: _scale(images, start, _whole(images, start) or source) for name, images in streams.items()}
+    first = _whole(next(iter(streams.values())), start) or start
+    return {name: _scale(images, start, _whole(images, start) or first) for name, images in streams.items()}
 
 
 def tiling_for(images: LabelSet, start: Resize, from_data: bool) -> Tiling:

@@ -35,6 +35,12 @@ def renamed(name: str, aliases: Mapping[str, str]) -> str:
     return next((tidy(new) for old, new in aliases.items() if tidy(old) == name), name)
 
 
+def labels_in(classes: Sequence[str], names: Iterable[str], aliases: Mapping[str, str]) -> list[int]:
+    """For each of a detector's class `names`, its place in `classes`, or -1."""
+    own = [renamed(tidy(name), aliases) for name in names]
+    return [classes.index(name) if name in classes else -1 for name in own]
+
+
 def check_aliases(aliases: Mapping[str, str] | None, names: Iterable[str]) -> None:
     """Refuse an alias that renames nothing. `names` are the original classes of every set that it could be for."""
     known = list(dict.fromkeys(map(tidy, names)))

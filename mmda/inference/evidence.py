@@ -14,6 +14,7 @@ from PIL import Image
 from mmda.datasets.parts import spread
 from mmda.datasets.resize import Resize
 from mmda.formats import Detections, ImageRecord, LabelSet, load_image
+from mmda.inference.finder import mirrored
 from mmda.inference.predictor import Predictor, tiling_of
 from mmda.inference.progress_bar import progress_bar
 from mmda.inference.scores import gather_in_order, own_share
@@ -49,7 +50,7 @@ def look(predictor: Predictor, image: np.ndarray, mirror: bool) -> Look:
         hook.remove()
     if predictor.tiling and (predictor.tiling.excess(image.shape[1::-1]) > 1 or predictor.tiling.is_full(found.scores)):
         found = predictor(image)
-    again = predictor.mirrored(image) if mirror else found
+    again = mirrored(predictor, image) if mirror else found
     features = pyramid.maps[0][0].flatten(1)[:, pyramid.real()[0][0]].float().mean(1)
     return Look((found, again), features.cpu().numpy(), routing)
 
@@ -88,7 +89,7 @@ def gather_evidence(
                 domain: np.mean([each.routing[bank] for each in chosen], 0).tolist()
                 for domain, chosen in looks["after"].items()
             }
-            for bank in looks["after"]["source"][0].routing
+            for bank in looks["after"][work[0][0]][0].routing
         },
     }
     blind = [

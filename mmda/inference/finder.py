@@ -36,14 +36,15 @@ class Finder(ABC):
         scout = self.scout and partial(_in_window, self.scout, image)
         return tiled(partial(_in_window, self.look, image), image.shape[1::-1], self.tiling, scout)
 
-    def mirrored(self, image: np.ndarray) -> Detections:
-        """What it finds in the mirror image, turned back."""
-        found = self(np.ascontiguousarray(image[:, ::-1]))
-        found.boxes[:, [0, 2]] = image.shape[1] - found.boxes[:, [2, 0]]
-        return found
-
     def over_files(self, paths: Sequence[str], title: str = "Detecting") -> Iterator[Detections]:
         return map(self, decoded(paths, title))
+
+
+def mirrored(find: Callable[[np.ndarray], Detections], image: np.ndarray) -> Detections:
+    """What is found in the mirror image, turned back."""
+    found = find(np.ascontiguousarray(image[:, ::-1]))
+    found.boxes[:, [0, 2]] = image.shape[1] - found.boxes[:, [2, 0]]
+    return found
 
 
 def _in_window(look: Callable[[np.ndarray], Detections], image: np.ndarray, window: Window) -> Detections:

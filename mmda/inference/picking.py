@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from mmda.formats import Detections
-from mmda.inference.finder import Finder
+from mmda.inference.finder import Finder, mirrored
 from mmda.scoring.label_free import doubt
 
 SKETCH = 8  # cells a side
@@ -24,7 +24,7 @@ class Scout(Finder):
 def usefulness(finder: Finder, image: np.ndarray) -> tuple[float, np.ndarray]:
     """What the model sees in the image and cannot confirm in its mirror image, and a small picture of it."""
     sketch = cv2.resize(image, (SKETCH, SKETCH), interpolation=cv2.INTER_AREA)
-    return doubt((finder(image), finder.mirrored(image))), sketch.ravel().astype(np.float32)
+    return doubt((finder(image), mirrored(finder, image))), sketch.ravel().astype(np.float32)
 
 
 def choose(doubts: np.ndarray, sketches: np.ndarray, count: int) -> list[int]:

@@ -7,7 +7,7 @@ import numpy as np
 from mmda.committee.files import build_finder
 from mmda.errors import InputError
 from mmda.formats import Detections
-from mmda.formats.classes import renamed, tidy
+from mmda.formats.classes import labels_in
 from mmda.formats.problems import listed
 from mmda.labellers.base import LABELLERS
 from mmda.runs.stored_detector import read_stored
@@ -21,10 +21,9 @@ class DetectorLabeller:
         self, *, classes: Sequence[str], model: str, aliases: Mapping[str, str] | None = None, precision: str = "auto"
     ) -> None:
         stored = read_stored(model, asked_for=[*classes, *(aliases or ())])
-        names = [renamed(tidy(name), aliases or {}) for name in stored.classes or ()]
-        if not set(names) & set(classes):
+        labels = labels_in(classes, stored.classes or (), aliases or {})
+        if max(labels, default=-1) < 0:
             raise InputError(f"The labeller {model} has none of the classes {listed(classes)}. Give it aliases.")
-        labels = [classes.index(name) if name in classes else -1 for name in names]
         self.predictor = build_finder(stored, precision=precision, labels=labels)
 
     def __call__(self, images: Sequence[np.ndarray]) -> list[Detections]:

@@ -84,7 +84,7 @@ class TokenCache(ArrayCache[View]):
 
 @DATASETS.register_module()
 class TokenDataset(DomainPairDataset):
-    """The source as batches whose `images` are (B, h, w, C) tokens, with sizes and boxes at STRIDE pixels a token.
+    """The first stream as batches whose `images` are (B, h, w, C) tokens. Sizes and boxes are at STRIDE pixels a token.
 
     `foundation` may bound the `images` that it takes, and give the share of them that are seen as `negatives`.
     """
@@ -94,8 +94,9 @@ class TokenDataset(DomainPairDataset):
         super().__init__(**dataset)
 
     def build_cache(self, max_gb: float) -> ArrayCache:
-        tiling = self.scales["source"].tiling if self.scales else unknown_tiling(self.resize)
-        parts = sample_parts(self.sets["source"], tiling, self.foundation.get("images"))
+        stream = next(iter(self.sets))
+        tiling = self.scales[stream].tiling if self.scales else unknown_tiling(self.resize)
+        parts = sample_parts(self.sets[stream], tiling, self.foundation.get("images"))
         zooms = self.foundation["zooms"]
         negative = np.random.default_rng(0).random(len(parts)) < self.foundation.get("negatives", 0)
         self.views = [

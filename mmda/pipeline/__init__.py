@@ -6,7 +6,8 @@ from mmda.pipeline.phases.adapt import Adapt
 from mmda.pipeline.phases.audition import Audition
 from mmda.pipeline.phases.base import PHASES, Phase
 from mmda.pipeline.phases.label import Label
+from mmda.pipeline.phases.seed import Seed
 from mmda.pipeline.phases.train import Train
 from mmda.pipeline.phases.train_heads import TrainHeads
 
-__all__ = ["PHASES", "Adapt", "Audition", "Label", "Phase", "Train", "TrainHeads"]
+__all__ = ["PHASES", "Adapt", "Audition", "Label", "Phase", "Seed", "Train", "TrainHeads"]

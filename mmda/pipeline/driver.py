@@ -29,7 +29,7 @@ from mmda.runs.migrations import upgrade_config
 from mmda.runs.names import CHECKPOINTS, CONFIG, EVIDENCE, IDENTITY, REPORT
 from mmda.runs.ownership import refuse_foreign
 from mmda.runs.saving import save_config, save_json
-from mmda.runs.stored_detector import read_stored
+from mmda.runs.stored_detector import is_transformers, read_stored
 from mmda.runs.work_dir import claim, recorded_identity
 from mmda.settings.check import blaming_the_config, check_sections
 
@@ -48,7 +48,8 @@ def train(cfg: Config) -> dict[str, Any]:
         keeping_freed_memory(),
     ):
         refuse_foreign(folder / name for name in (IDENTITY, EVIDENCE, REPORT))
-        sets = read_domains(cfg.data, with_target=bool(cfg.train_dataloader.sampler.target))
+        drawn = cfg.train_dataloader.sampler
+        sets = read_domains(cfg.data, with_target=bool(drawn.target), with_source=bool(drawn.source))
         if cfg.data.get("verify_images"):  # so that a truncated one cannot stop the run hours in
             for error in decoding_errors(list(dict.fromkeys(r.path for own in sets.all() for r in own.images))):
                 raise error
@@ -67,7 +68,9 @@ def run_early_phases(cfg: Config, sets: DomainSets, checkpoint: dict[str, Any] |
     recorded = recorded_identity(folder, phase_files(cfg))
     earlier = [each for each in (checkpoint and checkpoint["training"]["identity"], recorded) if each]
     name = cfg.get("load_from")
-    start = read_stored(name) if name and not (checkpoint and not os.path.isfile(name)) else None
+    # A checkpoint has all the weights, but without a source the verdict still compares with the start.
+    needed = name and (not checkpoint or os.path.isfile(name) or (sets.lead == "target" and is_transformers(name)))
+    start = read_stored(name, cfg.get("load_from_config")) if needed else None
     with blaming_the_config():
         resolve(cfg, sets.classes, start, earlier[0] if earlier else None)
     images = image_digests(sets.train)

@@ -6,8 +6,12 @@ from typing import Any
 
 from mmengine.dist import barrier
 
+from mmda.committee.calibration import FEWEST
+from mmda.datasets.domains import DomainSets
 from mmda.engine.hooks.health import health_warnings
 from mmda.engine.runner import AdaptationRunner
+from mmda.formats.classes import count_boxes, labels_in
+from mmda.formats.problems import listed
 from mmda.inference.evidence import gather_evidence
 from mmda.inference.predictor import Predictor
 from mmda.inference.scores import score_sets
@@ -21,7 +25,7 @@ from mmda.runs.finished import FinishedRun
 from mmda.runs.identity import settings_digest
 from mmda.runs.names import AUDITION, EVIDENCE, EVIDENCE_VERSION, MODEL, REPORT, RESULTS
 from mmda.runs.saving import save_json, save_text
-from mmda.runs.stored_detector import read_model
+from mmda.runs.stored_detector import build_stored, read_model
 
 
 class Clock:
@@ -42,7 +46,7 @@ def finish(
     if (audition := others or str(folder / AUDITION)) in (others, *run.made):
         results["labellers"] = read_audition(audition)
     if baseline is not None:
-        models["before"] = Predictor(read_model(baseline)[0], precision)
+        models["before"] = _before(run, baseline, precision)
         target = {domain: labels for domain, labels in runner.sets.scored.items() if domain == "target"}
         results["source_only_scores"] = score_sets(models["before"], target)
     verdict, material, warnings = gather_evidence(
@@ -51,7 +55,7 @@ def finish(
     results |= {
         "baseline": baseline,
         "verdict": verdict,
-        "warnings": [*warnings, *health_warnings(runner.history).values()],  # those that still hold
+        "warnings": [*warnings, *health_warnings(runner.history).values(), *_unlearnt(runner.sets)],
         "seed": runner.seed,
         "settings_digest": settings_digest(runner.identity),
         "steps": runner.iter,
@@ -70,3 +74,17 @@ def finish(
         save_json(evidence, folder / EVIDENCE, indent=None)
         save_text(render_report([FinishedRun(folder, results, evidence)]), folder / REPORT)
     return results
+
+
+def _before(run: Run, baseline: str, precision: str) -> Predictor:
+    if not run.start or baseline != run.start.name:
+        return Predictor(read_model(baseline)[0], precision)
+    detector, names = build_stored(run.start)
+    return Predictor(detector, precision, labels_in(run.sets.classes, names, run.cfg.data.get("aliases") or {}))
+
+
+def _unlearnt(sets: DomainSets) -> list[str]:
+    """Without a source, the labellers' boxes are all that there is to learn a class from."""
+    counts = count_boxes(sets.train["target"]) if sets.lead == "target" else {}
+    rare = [name for name, count in counts.items() if count < FEWEST]
+    return [f"The labellers found next to nothing of {listed(rare)}, so the model has not learnt it."] * bool(rare)

@@ -44,7 +44,7 @@ def _members(run: Run, audition: str, student: Predictor) -> tuple[list[Member],
     others = [(own, other.stored) for own, other in passed_members(run, audition, models_only=True) if other.stored]
     members = [Member("student", of_pixels(student.look), same_classes(len(run.sets.classes)))]
     if others:
-        target = run.sets.train.get("target", run.sets.train["source"])
+        target = run.sets.train.get("target") or run.sets.train["source"]
         pieces = sample_pieces(target.images, tiling_of(student.detector))
         members = weighed([*members, *(own for own, _ in others)], pieces)
         record_weights(run, audition, "model", members)

@@ -54,7 +54,7 @@ def test_without_a_source_they_train_as_a_source_would(mmda, scenes, tmp_path):
     mmda("adapt", "--target-labels", few, "--out", tmp_path / "a", *common)
     mmda("adapt", "--source", few, "--source-images", scenes / "hazy", "--out", tmp_path / "b", *common)
     assert_same_weights(tmp_path / "a/model.pth", tmp_path / "b/model.pth")
-    assert "--source, --target-labels or both" in mmda("adapt", "--out", tmp_path / "c", *common, status=1)
+    assert "needs labels" in mmda("adapt", "--out", tmp_path / "c", *common, status=1)
 
 
 def test_a_real_label_wins_over_a_given_pseudo_label(mmda, scenes, tmp_path):

@@ -40,9 +40,9 @@ def open_other(entry: Entry, sets: DomainSets, aliases: Mapping[str, str], preci
         raise InputError(f"{name} is a model, which labels the source itself: --labeller-source is for files of boxes.")
     if is_transformers(name) and model_type_of(os.path.expanduser(name)) not in (*MODEL_TYPES, OWLVIT):
         return LibraryModel(name, sets.classes)
-    return StoredModel(name, _vocabulary(sets.classes), precision)
+    return StoredModel(name, vocabulary(sets.classes, aliases), precision)
 
 
-def _vocabulary(classes: Sequence[str]) -> list[str]:
+def vocabulary(classes: Sequence[str], aliases: Mapping[str, str]) -> list[str]:
     """To ask an open-vocabulary detector for. The user's names may mean nothing to it, and everyday things do."""
-    return list(dict.fromkeys([*classes, *(name.replace("_", " ") for name in coco_classes())]))
+    return list(dict.fromkeys([*classes, *(name.replace("_", " ") for name in coco_classes()), *aliases]))

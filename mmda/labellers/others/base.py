@@ -10,6 +10,8 @@ from mmda.runs.stored_detector import StoredDetector
 class Other(ABC):
     classes: list[str]
     stored: StoredDetector | None = None  # if a model file can hold it
+    is_asked = False  # whether it takes any words for classes, so that having a class's name means nothing
+    sure_score = 0.5  # above it a box is taken to be right, where no labels can tell
 
     @abstractmethod
     def look(self, piece: Piece) -> Detections | None:

@@ -39,6 +39,7 @@ class LibraryModel(Other):
         except Exception as error:  # the library has no one type for a bad folder or a failed download
             raise InputError(f"transformers cannot load {name}: {error}") from error
         self.classes = list(dict.fromkeys(classes if asked else self.pipeline.model.config.id2label.values()))
+        self.is_asked, self.sure_score = asked, 0.3 if asked else 0.5
         self.settings = {"threshold": MIN_SCORE} | ({"candidate_labels": self.classes} if asked else {})
 
     def look(self, piece: Piece) -> Detections:

@@ -21,7 +21,7 @@ TEXT_PARTS = ("text_model", "text_projection", "visual_projection", "logit_scale
 class OpenVocabularyDetector(Detector):
     """`vision` is the library's vision_config. Class names are stored as `queries` of `width`, with no text model."""
 
-    min_score = 0.01  # its scores run low: a car is often at 0.05
+    min_score, sure_score = 0.01, 0.15  # its scores run low: a car is often at 0.05
     queries: Tensor
 
     def __init__(self, *, vision: Mapping[str, Any], width: int, **detector: Any) -> None:

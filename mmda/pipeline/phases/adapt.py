@@ -22,6 +22,7 @@ from mmda.runs.stored_detector import read_model
 class Adapt(Train):
     """`Train`, then scores, the verdict against the `baseline` model file, and the report.
 
+    Without a source, the baseline is the model that the run starts from.
     `others` is an `Audition`'s file. The models that passed it join the student in model.pth.
     """
 
@@ -37,6 +38,8 @@ class Adapt(Train):
             if start_from_baseline and not self._can_take(detector):
                 print(f"The baseline {baseline} has other layers, so it is only compared with.", file=sys.stderr)
                 start_from_baseline = False
+        if not baseline and self.run.start and self.run.sets.lead == "target":
+            self.baseline = self.run.start.name
         if start_from_baseline and "start_from" not in train:
             self.start_from = baseline
 

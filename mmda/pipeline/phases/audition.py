@@ -10,12 +10,12 @@ from typing import Any
 
 from mmengine.dist import barrier, is_main_process
 
-from mmda.committee.calibration import Trial, calibrate
+from mmda.committee.calibration import Trial, by_name, calibrate, calibrate_on_seeds
 from mmda.committee.members import Member, Piece
 from mmda.committee.vote import ClassMap, same_classes
 from mmda.datasets.parts import sample_parts
 from mmda.errors import InputError
-from mmda.formats import Detections
+from mmda.formats import Detections, ImageRecord, LabelSet
 from mmda.formats.problems import listed
 from mmda.inference.progress_bar import progress_bar
 from mmda.inference.scores import gather_in_order, own_share
@@ -41,10 +41,21 @@ class Audition(Phase):
     Args:
         images: The source images to try them on. A run of fewer steps takes as many as it has steps.
         skip_missing: Whether to go on without one that cannot be downloaded.
+        seeds: A `Seed` phase's boxes, to try them on where there is no source.
     """
 
-    def __init__(self, *, run: Run, name: str, labellers: Sequence[Entry], images: int, skip_missing: bool) -> None:
+    def __init__(
+        self,
+        *,
+        run: Run,
+        name: str,
+        labellers: Sequence[Entry],
+        images: int,
+        skip_missing: bool,
+        seeds: Mapping[str, Any] | None = None,
+    ) -> None:
         super().__init__(run=run, name=name)
+        self.seeds = seeds if seeds and seeds["labels"] else None
         if isinstance(labellers, str | Mapping) or images < 1:
             raise InputError("An audition needs a list of labellers, and 1 or more images.")
         self.entries = list({name_of(entry): entry for entry in labellers}.values())
@@ -54,8 +65,8 @@ class Audition(Phase):
                 raise InputError(f"The labeller {own} does not exist. A model on the hub is hf://owner/model.")
         self.box_files = {name_of(entry): _open(run, entry) for entry in self.entries if not is_model(entry)}
         for own, other in self.box_files.items():
-            if not any(other.covers(record, "source") for record in run.sets.train["source"].images):
-                _by_name(own, other, run.sets.classes)
+            if not any(other.covers(record, run.sets.lead) for record in run.examples().images):
+                _untried(own, other, run.sets.classes)
 
     @staticmethod
     def files(name: str, settings: Mapping[str, Any]) -> list[str]:
@@ -68,48 +79,58 @@ class Audition(Phase):
         return [name for own in self.box_files.values() if isinstance(own, BoxFile) for name in own.original_classes]
 
     def work(self) -> None:
-        results = []
+        results, examples = [], self.run.examples(self.seeds)
         for entry in self.entries:
-            results.append({"name": name_of(entry), "entry": entry, **self._result(entry)})
+            results.append({"name": name_of(entry), "entry": entry, **self._result(entry, examples)})
             if is_main_process():
                 print(f"{name_of(entry)}: {results[-1]['reason']}", file=sys.stderr)
         if is_main_process():
             save_json({"format_version": AUDITION_VERSION, "labellers": results}, self.run.folder / AUDITION)
         barrier()
 
-    def _result(self, entry: Entry) -> dict[str, Any]:
-        classes, source = self.run.sets.classes, self.run.sets.train["source"]
+    def _result(self, entry: Entry, examples: LabelSet) -> dict[str, Any]:
+        classes, stream = self.run.sets.classes, self.run.sets.lead
         try:
             other = self.box_files.get(name_of(entry)) or _open(self.run, entry)
         except DownloadError:
             if not self.skip_missing:
                 raise
             return {"passed": False, "reason": "Left out, as it could not be downloaded.", "classes": {}}
-        covered = [record for record in source.images if other.covers(record, "source")]
+        covered = [record for record in examples.images if other.covers(record, stream)]
         if not covered:
-            return _by_name(name_of(entry), other, classes)
-        parts = sample_parts(replace(source, images=covered), self.run.source_tiling, self.images)
+            return _untried(name_of(entry), other, classes)
+        parts = sample_parts(replace(examples, images=covered), self.run.tiling(examples), self.images)
         found: dict[int, Detections] = {}
         for numbers, needed in ((range(0, len(parts), 4), PROMISE), (range(len(parts)), PASS)):
             new = [number for number in numbers if number not in found]
             own = progress_bar(own_share([parts[number] for number in new]), f"Trying {Path(name_of(entry)).name}")
             looks: list[Any] = [other.look(Piece(part.load(), part.record.path, part.window)) for part in own]
             found.update(zip(new, gather_in_order(looks), strict=True))
-            trials = calibrate([parts[n].labelled for n in found], classes, list(found.values()), other.classes)
+            trials = self._trials(other, [parts[n].labelled for n in found], list(found.values()))
             scores = [trial.ap50 for trial in trials if trial.ap50 is not None]
             if scores and max(scores) < needed:
                 break
         passed = max(scores, default=0) >= PASS
-        reason = f"Its best class has {int(max(scores, default=0))} AP50 on {len(found)} source images"
+        judge = f"the seeds of {len(found)} target" if self.seeds else f"{len(found)} {stream}"
+        reason = f"Its best class has {int(max(scores, default=0))} AP50 on {judge} images"
         reason = f"Kept. {reason}." if passed else f"Dropped. {reason}, and needs {PASS}."
         return {"passed": passed, "reason": reason, "classes": _described(trials, classes, other.classes)}
+
+    def _trials(self, other: Other, images: Sequence[ImageRecord], found: Sequence[Detections]) -> list[Trial]:
+        classes = self.run.sets.classes
+        if not self.seeds:
+            return calibrate(images, classes, found, other.classes)
+        # Words that a user chose for such a model are meant for it. Their own model's class names may not be.
+        names = () if other.is_asked and self.run.start else other.classes
+        named = by_name(classes, names, self.run.cfg.data.get("aliases") or {}, other.sure_score)
+        return calibrate_on_seeds(images, classes, found, other.classes, other.sure_score, named)
 
 
 def _open(run: Run, entry: Entry) -> Other:
     return open_other(entry, run.sets, run.cfg.data.get("aliases") or {}, run.cfg.precision)
 
 
-def _by_name(name: str, other: Other, classes: Sequence[str]) -> dict[str, Any]:
+def _untried(name: str, other: Other, classes: Sequence[str]) -> dict[str, Any]:
     if not set(classes) & set(other.classes):
         raise InputError(
             f"{name} has {listed(other.classes)}, and none of the classes {listed(classes)}. Give aliases, or the same "

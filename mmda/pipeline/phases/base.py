@@ -5,7 +5,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,9 @@ from mmengine.registry import Registry
 from mmda.datasets.domains import DomainSets
 from mmda.datasets.resize import Resize
 from mmda.datasets.scale import tiling_for
+from mmda.formats import LabelSet
 from mmda.models.weights.hub import Download
+from mmda.pipeline.pseudo_labels import with_pseudo_labels
 from mmda.runs.stored_detector import StoredDetector
 from mmda.tiling import Tiling
 
@@ -43,11 +44,17 @@ class Run:
         yield
         self.seconds[name] = time.process_time() - started
 
-    @cached_property
-    def source_tiling(self) -> Tiling:
-        """The scale of the labelled objects, at which labellers look."""
+    def examples(self, seeds: Mapping[str, Any] | None = None) -> LabelSet:
+        """The source. Without one, the target with its `seeds`: `labels`, a `threshold` and `unsure`."""
+        sets = self.sets
+        if seeds and seeds["labels"]:
+            sets = with_pseudo_labels(sets, sets.lead, **seeds, data={}, given=False, quiet=True)
+        return sets.train[sets.lead]
+
+    def tiling(self, images: LabelSet) -> Tiling:
+        """The scale of their objects, at which labellers look."""
         start = Resize(**self.cfg.model.data_preprocessor.resize)
-        return tiling_for(self.sets.train["source"], start, bool(self.cfg.get("scale_from_data")))
+        return tiling_for(images, start, bool(self.cfg.get("scale_from_data")))
 
 
 class Phase(ABC):

@@ -16,11 +16,13 @@ from mmda.formats import Detections, ImageRecord, write_predictions
 from mmda.inference.progress_bar import progress_bar
 from mmda.inference.scores import own_share
 from mmda.labellers import LABELLERS
+from mmda.labellers.base import Labeller
 from mmda.labellers.labelling import Labelling, find_zoom, sample_pieces
 from mmda.pipeline.phases.audition import passed_members, record_weights
 from mmda.pipeline.phases.base import PHASES, Phase, Run
 from mmda.runs.names import labels_file
 from mmda.settings.check import blaming_the_config
+from mmda.tiling import Tiling
 
 FEWEST = 64  # images, unless the run draws fewer
 WINDOWS = 2  # for each image that is to be labelled. Large images take more, so fewer of them are
@@ -34,6 +36,7 @@ class Label(Phase):
         labeller: A registered one, with the run's classes.
         others: An `Audition`'s file. Those that passed vote with `labeller`, and boxes under `unsure` are dropped.
         share: The most images to label, as a fraction of those that the run draws. None labels all.
+        seeds: A `Seed` phase's boxes, which give the scale where there is no source.
     """
 
     def __init__(
@@ -46,6 +49,7 @@ class Label(Phase):
         others: str | None = None,
         unsure: float = 0.0,
         share: float | None = None,
+        seeds: Mapping[str, Any] | None = None,
         stream: str = "target",
         file: str | None = None,
     ) -> None:
@@ -55,7 +59,7 @@ class Label(Phase):
         self.kind, self.settings = LABELLERS.get(labeller["type"]), {k: v for k, v in labeller.items() if k != "type"}
         if self.kind is None:
             raise InputError(f"{labeller['type']} is not a registered labeller. List its module in custom_imports.")
-        self.threshold, self.stream = threshold, stream
+        self.threshold, self.stream, self.seeds = threshold, stream, seeds
         self.others, self.unsure, self.share = others, min(unsure, threshold), share
         self.path = run.folder / (file or labels_file(stream))
         for record in run.sets.train[stream].images:
@@ -72,11 +76,17 @@ class Label(Phase):
         images = run.sets.train.get(settings.get("stream", "target"))
         return not (images and images.classes)
 
-    def work(self) -> None:
-        sets, tiling = self.run.sets, self.run.source_tiling
-        records = sets.train[self.stream].images
+    def build(self) -> Labeller:
         with blaming_the_config():
-            labeller = self.kind(classes=sets.classes, **self.settings)
+            return self.kind(classes=self.run.sets.classes, **self.settings)
+
+    def work(self) -> None:
+        labeller = self.build()
+        self.write(self.find(labeller, self.run.tiling(self.run.examples(self.seeds))))
+
+    def find(self, labeller: Labeller, tiling: Tiling) -> dict[int, Detections]:
+        """By each image's number in its stream."""
+        sets, records = self.run.sets, self.run.sets.train[self.stream].images
         look = of_pixels(lambda image: _best_first(*labeller([image])))
         members = [Member(self.kind.__name__, look, same_classes(len(sets.classes)))]
         zoom = find_zoom(members[0], records, tiling) if self.run.cfg.get("scale_from_data") else 1
@@ -87,12 +97,13 @@ class Label(Phase):
         if self.others and (others := passed_members(self.run, self.others)):
             members = weighed([*members, *(own for own, _ in others)], sample_pieces(records, tiling, zoom))
             record_weights(self.run, self.others, "labels", members)
-        found = self._label(Labelling([*filter(has_a_vote, members)], tiling, zoom, self.unsure), records)
+        return self._label(Labelling([*filter(has_a_vote, members)], tiling, zoom, self.unsure), records)
+
+    def write(self, found: Mapping[int, Detections]) -> None:
         if is_main_process():
-            numbers = sorted(found)
-            write_predictions(
-                self.path, [records[n] for n in numbers], sets.classes, [found[n] for n in numbers], self.threshold
-            )
+            sets, numbers = self.run.sets, sorted(found)
+            records = [sets.train[self.stream].images[number] for number in numbers]
+            write_predictions(self.path, records, sets.classes, [found[number] for number in numbers], self.threshold)
         barrier()
 
     def _label(self, labelling: Labelling, records: list[ImageRecord]) -> dict[int, Detections]:

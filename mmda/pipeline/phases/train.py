@@ -66,8 +66,10 @@ class Train(Phase):
         self.cfg.work_dir = str((run.folder / self.files(name, {})[0]).parent)
         self.cfg.train_cfg.max_iters = max(round(length * self.cfg.train_cfg.max_iters), 1)
         complete(self.cfg, run.sets.classes, run.start if self.cfg.get("load_from") else None)
-        drawn = self.cfg.train_dataloader.sampler  # it refuses a batch without the source
-        self.streams = [stream for stream in run.sets.train if stream == "source" or drawn.get(stream)]
+        drawn = self.cfg.train_dataloader.sampler
+        if run.sets.lead == "source" and not drawn.get("source"):
+            raise InputError(f"The run has a source, so a batch of its phase {name} needs 1 or more source images.")
+        self.streams = [stream for stream in run.sets.train if stream == run.sets.lead or drawn.get(stream)]
 
     @staticmethod
     def files(name: str, settings: Mapping[str, Any]) -> list[str]:

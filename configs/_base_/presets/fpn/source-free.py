@@ -1,0 +1,3 @@
+_base_ = ["fused.py", "../../parts/source_free.py"]
+
+train_dataloader, baseline, phases = _base_._free_loader, _base_._free_baseline, _base_._free_phases
