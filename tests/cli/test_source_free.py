@@ -10,7 +10,7 @@ from support import NARROW_OPTIONS, assert_same_weights
 from mmda import apis
 from mmda.committee.calibration import by_name, calibrate_on_seeds
 from mmda.committee.members import Piece
-from mmda.formats import Detections, ImageRecord, read_labels
+from mmda.formats import Detections, ImageRecord, match_classes, read_labels
 from mmda.labellers.others.stored import StoredModel
 from mmda.labellers.seed import SeedLabeller
 from mmda.scoring import score_detections
@@ -35,14 +35,14 @@ def scored(scenes):
 
 @pytest.mark.parametrize("family", ["FasterRCNN", "FCOS", "d_fine"])
 def test_a_model_adapts_without_its_data_and_is_the_verdicts_yardstick(family, adapt, home_model, scenes, tmp_path):
-    model = home_model(family)
-    results = adapt("--init", model, *scored(scenes), "--classes", "disc")
-    assert list(results["data"]["train"]) == ["target"] and results["data"]["classes"] == ["disc"]
+    model, classes = home_model(family), ["disc", "dog", "triangle"]
+    results = adapt("--init", model, *scored(scenes), "--classes", *classes)
+    assert list(results["data"]["train"]) == ["target"] and results["data"]["classes"] == classes
     assert results["baseline"] == str(model) and results["history"][-1]["pseudo_labels"] > 0
-    labels = read_labels(scenes / "hazy_val.json", scenes / "hazy_val", classes=["disc"])
-    found = apis.Detector(model, classes=["disc"], precision="float32").over_files([r.path for r in labels.images])
+    labels = match_classes(read_labels(scenes / "hazy_val.json", scenes / "hazy_val"), classes, drop_others=True)
+    found = apis.Detector(model, classes=classes, precision="float32").over_files([own.path for own in labels.images])
     assert results["source_only_scores"]["target"]["AP"] == score_detections(labels, list(found))["AP"]
-    assert apis.Detector(tmp_path / "run/model.pth").classes == ["disc"]
+    assert apis.Detector(tmp_path / "run/model.pth").classes == classes
 
 
 def test_labels_beside_the_target_change_nothing_and_a_cut_run_resumes(adapt, home_model, scenes, tmp_path):
