@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 
 .PHONY: setup demo test gpu-check lint
@@ -6,8 +6,8 @@ BIN := .venv/bin
 setup: .venv/ready
 
 # The last install runs only where opencv-python cannot load, as on servers without libGL.
-.venv/ready: setup.cfg setup.py
-	$(PYTHON) -m venv .venv
+.venv/ready: setup.cfg setup.py .python-version
+	$(PYTHON) -m venv --clear .venv
 	$(BIN)/pip install -e '.[dev]'
 	$(BIN)/python -c 'import cv2' || { $(BIN)/pip uninstall -y opencv-python && \
 		$(BIN)/pip install --force-reinstall --no-deps opencv-python-headless; }

@@ -11,5 +11,4 @@ def _find_loader(name: str) -> Any:
 
 
 def provide_find_loader() -> None:
-    if not hasattr(pkgutil, "find_loader"):
-        pkgutil.find_loader = _find_loader  # type: ignore[attr-defined, assignment, unused-ignore]
+    pkgutil.find_loader = _find_loader  # type: ignore[attr-defined]

@@ -8,7 +8,7 @@ import re
 import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 
@@ -25,10 +25,7 @@ class _FromFile(Protocol):
     def path(self) -> str: ...
 
 
-Item = TypeVar("Item", bound=_FromFile)
-
-
-class ArrayCache(ABC, Generic[Item]):
+class ArrayCache[Item: _FromFile](ABC):
     """Keeps the arrays of as many of `records` as fit in `max_gb`, and computes the others each time.
 
     An entry's name covers its file's path, size and change times, so a changed file is read again.

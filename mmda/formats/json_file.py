@@ -3,15 +3,13 @@
 import codecs
 import re
 from collections.abc import Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
 from mmda.formats import limits
 from mmda.formats.files import StrPath, read_bytes
 from mmda.formats.problems import FileError, Problems
-
-T = TypeVar("T")
 
 # Each starts with its word, which makes the search fast.
 _NOT_FINITE = [re.compile(rb"%s(?<=[\[,:\s]%s)(?=\s*[,\]}])" % (w, w)) for w in (b"NaN", b"-Infinity", b"Infinity")]
@@ -30,13 +28,13 @@ class JsonFile:
         if not re.match(rb"\s*\[", self._data):
             self.sections = self._decode(self._data, dict[str, msgspec.Raw], "the top level")
 
-    def whole(self, kind: type[T]) -> T:
+    def whole[T](self, kind: type[T]) -> T:
         return self._decode(self._data, kind, "the file")
 
     def value(self, key: str) -> Any:
         return self._decode(self.sections.get(key, b"null"), Any, f"'{key}'")
 
-    def items(self, key: str, kind: type[T], problems: Problems) -> Iterator[tuple[int, T]]:
+    def items[T](self, key: str, kind: type[T], problems: Problems) -> Iterator[tuple[int, T]]:
         """The numbered items of a list, which may be absent or null. Ill-formed ones are reported."""
         decoder = msgspec.json.Decoder(kind, strict=False)  # some tools write numbers as strings
         for index, raw in enumerate(self._raw_items(key)):

@@ -4,11 +4,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from os import PathLike
-from typing import Any, TypeVar
+from typing import Any
 
 from mmda.errors import InputError
-
-T = TypeVar("T")
 
 
 class FileError(InputError):
@@ -37,7 +35,7 @@ class Problems:
     def warn(self, file: str, reason: str, line: int | None = None) -> None:
         self.found.append({"severity": "warning", "file": file, "line": line, "message": reason})
 
-    def warn_of_each(self, items: Sequence[T], describe: Callable[[T], tuple[str, str, int | None]]) -> None:
+    def warn_of_each[T](self, items: Sequence[T], describe: Callable[[T], tuple[str, str, int | None]]) -> None:
         """`describe` gives an item's file, reason and line."""
         for file, reason, line in map(describe, items if self.collect else items[:1]):
             more = "" if self.collect or len(items) == 1 else f" (and {len(items) - 1} more like it)"

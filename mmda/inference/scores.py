@@ -1,7 +1,7 @@
 """Scoring a detector on labelled sets, with the images shared among the ranks."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from mmengine.dist import all_gather_object, get_dist_info
 
@@ -9,15 +9,13 @@ from mmda.formats import Detections, ImageRecord, LabelSet
 from mmda.inference.finder import Finder
 from mmda.scoring import score_in_detail
 
-T = TypeVar("T")
 
-
-def own_share(items: Sequence[T]) -> Sequence[T]:
+def own_share[T](items: Sequence[T]) -> Sequence[T]:
     rank, ranks = get_dist_info()
     return items[rank::ranks]
 
 
-def gather_in_order(results: list[T]) -> list[T]:
+def gather_in_order[T](results: list[T]) -> list[T]:
     """From each rank's results for its `own_share`, every rank gets all of them, in the items' order."""
     shares = all_gather_object(results)
     return [shares[number % len(shares)][number // len(shares)] for number in range(sum(map(len, shares)))]

@@ -10,7 +10,6 @@ IGNORED = -2  # the label of a region that is neither object nor background
 EMPTY = -1.0  # the score of an empty slot
 
 
-# These have methods, not properties, which torch.compile cannot trace on a named tuple in torch 2.9.
 class Boxes(NamedTuple):
     boxes: Tensor  # (B, G, 4)
     labels: Tensor  # (B, G): a class, PADDING or IGNORED

@@ -6,12 +6,10 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import lru_cache
 from pathlib import Path, PurePath
-from typing import TypeVar
 
 from mmda.formats.discovery.words import SPLIT_SPELLINGS, place
 from mmda.formats.problems import FileError, listed
 
-T = TypeVar("T")
 Choice = str | Sequence[str | None] | None  # a split, or the first of several that is there
 
 STRAYS = "other"  # the split of whatever lies beside the named splits
@@ -46,7 +44,7 @@ def plain_split(path: str) -> str:
     return ""
 
 
-def by_split(items: Iterable[T], folder_of: Callable[[T], str]) -> dict[str, list[T]]:
+def by_split[T](items: Iterable[T], folder_of: Callable[[T], str]) -> dict[str, list[T]]:
     """Group items by the split that their folders, relative to the set, name. It is "" if none does."""
     pairs = [(folder_of(item), item) for item in items]
     names = _name_splits(list(dict.fromkeys(folder for folder, _ in pairs)))

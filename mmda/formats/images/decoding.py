@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import TypeVar
 
 from mmda.formats import limits
 from mmda.formats.images import memo
@@ -17,8 +16,6 @@ from mmda.formats.video.seeking import frames_at
 from mmda.formats.video.store import keep_frame
 
 _BATCH = 500  # results are stored this often, so an interrupted pass is not lost
-
-Job = TypeVar("Job")
 
 
 def decoding_errors(paths: Iterable[str]) -> Iterator[FileError]:
@@ -52,7 +49,7 @@ def _take_frames_in_order(paths: Sequence[str]) -> None:
         memo.remember(new)
 
 
-def work_through(
+def work_through[Job](
     jobs: Sequence[Job], work: Callable[[Job], bytes], key: Callable[[Job], bytes], what: str
 ) -> Iterator[bytes | FileError]:
     """Each job's result in order: remembered under its key, or else worked out on threads."""
