@@ -1,4 +1,4 @@
-"""Train a detector on a labelled source, and adapt it to a folder of target images."""
+"""Adapt a detector to target images, from a labelled source, a model (--init) or class names (--classes)."""
 
 import argparse
 from functools import partial

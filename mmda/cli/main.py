@@ -8,6 +8,7 @@ It imports nothing heavy until `run`, so that `--help` is instant.
 """
 
 import argparse
+import atexit
 import gc
 import io
 import json
@@ -34,7 +35,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if os.environ.get("RANK", "0") == "0" or "WORLD_SIZE" not in os.environ:
             print(json.dumps(result, indent=2) if args.json else args.module.describe(result), flush=True)
     except BrokenPipeError:  # as in `mmda check ... | head`; Python would complain again on exit
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _silence(sys.stdout.fileno())
         return 1
     except (MmdaError, OSError) as error:  # an OSError names its file: a full disk, a read-only folder
         print(f"mmda {args.command}: {'' if isinstance(error, Stopped) else 'error: '}{error}", file=sys.stderr)
@@ -47,8 +48,13 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _load(command: str) -> None:
     """Import what the command needs, and exempt that from garbage collection, which would take a second at exit."""
+    atexit.register(_silence, 2)  # after every other handler, Triton would list its exempt objects as leaks
     getattr(apis, "evaluate" if command == "test" else command)
     gc.freeze()  # not later: a file that a user's hook leaves open must still be collected, and so flushed
+
+
+def _silence(descriptor: int) -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
 
 
 def _parser() -> argparse.ArgumentParser:

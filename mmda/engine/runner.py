@@ -3,6 +3,7 @@
 import logging
 import os
 import time
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -70,6 +71,11 @@ class AdaptationRunner(Runner):
         logger.handlers[0].setLevel(max(logging.WARNING, logger.handlers[0].level))  # the terminal has the bar
         logger.addFilter(lambda record: "since its requires_grad=False" not in record.getMessage())  # by design
         return logger
+
+    def setup_env(self, env_cfg: dict) -> None:
+        with warnings.catch_warnings():  # any progress bar has fixed Python's default, which no user chose
+            warnings.filterwarnings("ignore", "Multi-processing start method")
+            super().setup_env(env_cfg)
 
     def _log_env(self, env_cfg: dict) -> None:
         self.logger.info(f"Config:\n{config_text(self.cfg)}")

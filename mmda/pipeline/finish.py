@@ -41,7 +41,7 @@ def finish(
     folder, precision = Path(runner.work_dir), runner.optim_wrapper.precision
     models = {"after": Predictor(read_model(str(folder / MODEL))[0], precision)}
     results = results_content(runner.cfg, runner.sets, runner.scores, precision)
-    if others is not None:
+    if (run.cfg.phases.get("main") or {}).get("others"):  # with none to try, student.pth is written all the same
         results |= join_others(run, others, models["after"], runner.scores)
     if (audition := others or str(folder / AUDITION)) in (others, *run.made):
         results["labellers"] = read_audition(audition)

@@ -20,7 +20,7 @@ from mmda.runs.stored_detector import StoredDetector
 JOINING = "joining"
 
 
-def join_others(run: Run, audition: str, student: Predictor, scores: dict[str, Any]) -> dict[str, Any]:
+def join_others(run: Run, audition: str | None, student: Predictor, scores: dict[str, Any]) -> dict[str, Any]:
     """Returns what changes in the results. `scores` are the student's, and model.pth holds it alone so far."""
     with run.timing(JOINING):
         members, detectors = _members(run, audition, student)
@@ -39,11 +39,12 @@ def join_others(run: Run, audition: str, student: Predictor, scores: dict[str, A
     }
 
 
-def _members(run: Run, audition: str, student: Predictor) -> tuple[list[Member], list[StoredDetector]]:
+def _members(run: Run, audition: str | None, student: Predictor) -> tuple[list[Member], list[StoredDetector]]:
     """The student and those that keep a vote beside it, and the detectors of the latter."""
-    others = [(own, other.stored) for own, other in passed_members(run, audition, models_only=True) if other.stored]
+    passed = passed_members(run, audition, models_only=True) if audition else []
+    others = [(own, other.stored) for own, other in passed if other.stored]
     members = [Member("student", of_pixels(student.look), same_classes(len(run.sets.classes)))]
-    if others:
+    if audition and others:
         target = run.sets.train.get("target") or run.sets.train["source"]
         pieces = sample_pieces(target.images, tiling_of(student.detector))
         members = weighed([*members, *(own for own, _ in others)], pieces)
