@@ -11,7 +11,6 @@ from mmengine.config import Config
 
 from mmda.apis.training import StrPath, apply_options, load_config
 from mmda.errors import InputError
-from mmda.formats.classes import renamed, tidy
 from mmda.labellers.others import is_model
 from mmda.models.weights.hub import is_hub_name
 from mmda.pipeline import driver
@@ -90,13 +89,9 @@ def adapt(
     if init_config is not None and init is None:
         raise InputError("--init-config needs --init.")
     stored = None if init is None else read_stored(_weights_name(init), os.fspath(init_config or ""))
-    cfg = _base_config(preset, method, stored)
+    cfg = _base_config(preset, method, stored, os.fspath(init_config or ""))
     if target is None and cfg.train_dataloader.sampler.target:
         raise InputError(f"The method {method} needs target images: give --target.")
-    if method == SOURCE_FREE and stored:
-        classes = classes or list(dict.fromkeys(renamed(tidy(own), aliases or {}) for own in stored.classes or ()))
-        if init_config:  # the model runs as it is too, so its config is needed again
-            cfg.load_from_config = os.path.abspath(init_config)
     cfg.name, cfg.work_dir, cfg.resume = method, os.fspath(out), resume
     cfg.data = {
         "classes": classes and list(classes),
@@ -154,13 +149,15 @@ def _method(asked: str, labelled: bool, has_classes: bool) -> str:
     return SOURCE_FREE
 
 
-def _base_config(preset: str | None, method: str, init: StoredDetector | None) -> Config:
+def _base_config(preset: str | None, method: str, init: StoredDetector | None, init_config: str) -> Config:
     spec = init.spec() if init else None
     family = FAMILY_PRESETS.get(spec["type"]) if spec else None
-    default = DEFAULT_PRESET if init is None and method in methods(DEFAULT_PRESET) else PLAIN_PRESET
+    # A student alone would score under the committee that it is to improve on.
+    with_others = init is None or (init.committee and method == SOURCE_FREE)
+    default = DEFAULT_PRESET if with_others and method in methods(DEFAULT_PRESET) else PLAIN_PRESET
     cfg = load_config(preset_config(family or preset or default, method), {"init": None})
     if init is not None:
-        take_architecture(cfg, init)
+        take_architecture(cfg, init, init_config)
     if family and preset:  # the detector is the user's, so the preset gives only its image size and length
         theirs, pixels = load_config(preset_config(preset, method)), cfg.model.data_preprocessor
         size = theirs.model.data_preprocessor.resize

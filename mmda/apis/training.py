@@ -37,7 +37,7 @@ def load_config(config: StrPath, options: Mapping[str, Any] | None = None) -> Co
         if init and detector_spec(cfg.model)["type"] not in FAMILY_PRESETS:
             raise InputError("This config spells its architecture out, which init would replace. Use load_from.")
         if init:  # first, so that the options reach the settings that it brings
-            take_architecture(cfg, read_stored(os.fspath(init), init_config))
+            take_architecture(cfg, read_stored(os.fspath(init), init_config), init_config)
         apply_options(cfg, options)
     for key in [key for key in cfg if key.startswith("_")]:
         cfg.pop(key)  # a file's own variables, already used up

@@ -47,7 +47,8 @@ def describe_results(results: dict[str, Any]) -> str:
 
     tables = [f"Scores on the {domain} domain\n{format_scores(each)}\n" for domain, each in results["scores"].items()]
     if before := results.get("source_only_scores", {}).get("target", {}).get("AP50"):
-        tables.append(f"Source only scores {before:.1f} AP50 on the target.\n")
+        which = "The starting model" if list(results["data"]["train"]) == ["target"] else "Source only"
+        tables.append(f"{which} scores {before:.1f} AP50 on the target.\n")
     if members := results.get("members"):
         alone = results["student_scores"].get("target", {}).get("AP50")
         score = "" if alone is None else f", and scores {alone:.1f} AP50 on the target"

@@ -93,8 +93,8 @@ def vote_on(
     padded = [
         (
             torch.tensor(np.append(own.boxes.reshape(-1, 4), np.zeros((1, 4)), 0), dtype=torch.float32),
-            torch.tensor(np.append(own.scores, EMPTY), dtype=torch.float32),
-            torch.tensor(np.append(own.labels, 0), dtype=torch.int64),
+            torch.tensor(np.concatenate([own.scores, [EMPTY]]), dtype=torch.float32),
+            torch.tensor(np.concatenate([own.labels, [0]]), dtype=torch.int64),
         )
         for own in found
     ]

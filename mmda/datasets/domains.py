@@ -52,9 +52,7 @@ class DomainSets:
         }
 
 
-def read_domains(data: dict, *, with_target: bool, with_source: bool = True) -> DomainSets:
-    if not with_source:
-        return _target_alone(data)
+def read_domains(data: dict, *, with_target: bool) -> DomainSets:
     source, labelled = _read_source(data), None
     images = _read_target(data, source.classes if source else ()) if with_target else None
     if _has(data, "target", "labelled"):
@@ -68,10 +66,10 @@ def read_domains(data: dict, *, with_target: bool, with_source: bool = True) -> 
     return sets if labelled is None else _with_labelled_target(sets, source, labelled)
 
 
-def _target_alone(data: dict) -> DomainSets:
+def read_target_alone(data: dict, names: Sequence[str]) -> DomainSets:
     if _has(data, "source", "train") or _has(data, "target", "labelled"):
         raise InputError("The run has labelled images, but train_dataloader.sampler.source is 0.")
-    classes = [tidy(str(name)) for name in data.get("classes") or ()]
+    classes = [tidy(str(name)) for name in names]
     if not all(classes) or not 0 < len(classes) == len(set(classes)):
         raise InputError("A run without labels needs the name of each class, once: --classes, or data.classes.")
     return _with_scored(data, classes, {"target": _read_target(data, classes)})
@@ -112,7 +110,8 @@ def read_scored(data: dict, classes: Sequence[str]) -> dict[str, LabelSet]:
 
 def read_boxes_for(sets: DomainSets, stream: str, labels: str, aliases: Mapping[str, str] | None) -> LabelSet:
     """Boxes for some of a stream's images, in any format."""
-    images = sets.train[stream]
+    if not (images := sets.train.get(stream)):
+        raise InputError(f"{labels} is given for the {stream}'s images, and the run has none.")
     read = read_labels(labels, image_folder(images), aliases=aliases, partial=True)
     known = {record.path for record in images.images}
     videos = {video_of(path) for path in known} - {""}

@@ -23,7 +23,8 @@ from mmda.structures import ImageBatch
 
 STRIDE = TokenPreprocessor.pad_size_divisor
 FOUNDATION_REMEDY = (
-    "give its path by --foundation-weights (labeller.foundation.weights in a config). --method aldi needs no such file"
+    "give its path by --foundation-weights (labeller.foundation.weights in a config). "
+    "With a source, --method aldi needs no such file"
 )
 
 

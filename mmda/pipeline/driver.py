@@ -11,7 +11,7 @@ from mmda.compat.distributed import process_group
 from mmengine.config import Config
 from mmengine.dist import barrier, is_main_process
 
-from mmda.datasets.domains import DomainSets, read_domains
+from mmda.datasets.domains import DomainSets, read_domains, read_target_alone
 from mmda.engine.hooks.refused import check_hooks
 from mmda.formats import check_aliases
 from mmda.formats.fingerprints import decoding_errors
@@ -23,13 +23,14 @@ from mmda.pipeline.phases.adapt import Adapt
 from mmda.pipeline.phases.base import Run
 from mmda.pipeline.plan import phase_files, plan
 from mmda.pipeline.resolve import resolve
+from mmda.pipeline.starting import starting_classes
 from mmda.runs.checkpoints import read_checkpoint
 from mmda.runs.identity import check_same_images, check_same_run, identity_of, image_digests
 from mmda.runs.migrations import upgrade_config
 from mmda.runs.names import CHECKPOINTS, CONFIG, EVIDENCE, IDENTITY, REPORT
 from mmda.runs.ownership import refuse_foreign
 from mmda.runs.saving import save_config, save_json
-from mmda.runs.stored_detector import is_transformers, read_stored
+from mmda.runs.stored_detector import read_stored
 from mmda.runs.work_dir import claim, recorded_identity
 from mmda.settings.check import blaming_the_config, check_sections
 
@@ -49,7 +50,10 @@ def train(cfg: Config) -> dict[str, Any]:
     ):
         refuse_foreign(folder / name for name in (IDENTITY, EVIDENCE, REPORT))
         drawn = cfg.train_dataloader.sampler
-        sets = read_domains(cfg.data, with_target=bool(drawn.target), with_source=bool(drawn.source))
+        if drawn.source:
+            sets = read_domains(cfg.data, with_target=bool(drawn.target))
+        else:
+            sets = read_target_alone(cfg.data, cfg.data.get("classes") or starting_classes(cfg))
         if cfg.data.get("verify_images"):  # so that a truncated one cannot stop the run hours in
             for error in decoding_errors(list(dict.fromkeys(r.path for own in sets.all() for r in own.images))):
                 raise error
@@ -69,13 +73,13 @@ def run_early_phases(cfg: Config, sets: DomainSets, checkpoint: dict[str, Any] |
     earlier = [each for each in (checkpoint and checkpoint["training"]["identity"], recorded) if each]
     name = cfg.get("load_from")
     # A checkpoint has all the weights, but without a source the verdict still compares with the start.
-    needed = name and (not checkpoint or os.path.isfile(name) or (sets.lead == "target" and is_transformers(name)))
+    needed = name and (not checkpoint or os.path.isfile(name) or sets.lead == "target")
     start = read_stored(name, cfg.get("load_from_config")) if needed else None
     with blaming_the_config():
         resolve(cfg, sets.classes, start, earlier[0] if earlier else None)
     images = image_digests(sets.train)
     check_same_images((recorded or {}).get("images", {}), images)
-    run = Run(cfg, sets, identity_of(cfg, sets.train, images), start)
+    run = Run(cfg, sets, identity_of(cfg, sets.train, images, sets.classes), start)
     for stored in earlier:
         check_same_run(stored, run.identity)
     with blaming_the_config():

@@ -7,12 +7,14 @@ from typing import Any
 from mmengine.dist import barrier
 
 from mmda.committee.calibration import FEWEST
+from mmda.committee.files import build_finder
 from mmda.datasets.domains import DomainSets
 from mmda.engine.hooks.health import health_warnings
 from mmda.engine.runner import AdaptationRunner
 from mmda.formats.classes import count_boxes, labels_in
 from mmda.formats.problems import listed
 from mmda.inference.evidence import gather_evidence
+from mmda.inference.finder import Finder
 from mmda.inference.predictor import Predictor
 from mmda.inference.scores import score_sets
 from mmda.pipeline.joining import JOINING, join_others
@@ -46,12 +48,14 @@ def finish(
     if (audition := others or str(folder / AUDITION)) in (others, *run.made):
         results["labellers"] = read_audition(audition)
     if baseline is not None:
-        models["before"] = _before(run, baseline, precision)
+        models["before"], whole = _before(run, baseline, precision)
         target = {domain: labels for domain, labels in runner.sets.scored.items() if domain == "target"}
-        results["source_only_scores"] = score_sets(models["before"], target)
+        results["source_only_scores"] = score_sets(whole, target)
     verdict, material, warnings = gather_evidence(
         models, runner.sets.train, count=runner.max_iters, classes=runner.sets.classes
     )
+    if baseline is None and run.sets.lead == "target":
+        verdict["reason"] = "The run had no earlier model to compare with."
     results |= {
         "baseline": baseline,
         "verdict": verdict,
@@ -76,15 +80,19 @@ def finish(
     return results
 
 
-def _before(run: Run, baseline: str, precision: str) -> Predictor:
+def _before(run: Run, baseline: str, precision: str) -> tuple[Predictor, Finder]:
+    """For the verdict, which compares students, and as it predicts: a committee that the run starts from differs."""
     if not run.start or baseline != run.start.name:
-        return Predictor(read_model(baseline)[0], precision)
+        student = Predictor(read_model(baseline)[0], precision)
+        return student, student
     detector, names = build_stored(run.start)
-    return Predictor(detector, precision, labels_in(run.sets.classes, names, run.cfg.data.get("aliases") or {}))
+    labels = labels_in(run.sets.classes, names, run.cfg.data.get("aliases") or {})
+    student = Predictor(detector, precision, labels)
+    return student, build_finder(run.start, precision=precision, labels=labels) if run.start.committee else student
 
 
 def _unlearnt(sets: DomainSets) -> list[str]:
     """Without a source, the labellers' boxes are all that there is to learn a class from."""
     counts = count_boxes(sets.train["target"]) if sets.lead == "target" else {}
     rare = [name for name, count in counts.items() if count < FEWEST]
-    return [f"The labellers found next to nothing of {listed(rare)}, so the model has not learnt it."] * bool(rare)
+    return [f"The target's pseudo-labels have next to nothing of {listed(rare)} to learn from."] * bool(rare)

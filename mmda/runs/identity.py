@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from mmengine.config import Config
@@ -29,7 +29,9 @@ def image_digests(streams: Mapping[str, LabelSet]) -> dict[str, dict[str, str]]:
     }
 
 
-def identity_of(cfg: Config, streams: Mapping[str, LabelSet], images: Mapping[str, Any]) -> dict[str, Any]:
+def identity_of(
+    cfg: Config, streams: Mapping[str, LabelSet], images: Mapping[str, Any], classes: Sequence[str]
+) -> dict[str, Any]:
     loader = plain(cfg.train_dataloader)
     loader.pop("num_workers", None)
     loader["dataset"].pop("cache_gb", None)
@@ -42,6 +44,8 @@ def identity_of(cfg: Config, streams: Mapping[str, LabelSet], images: Mapping[st
         "data": {stream: fingerprint(own) for stream, own in streams.items()},
         "pixels": {stream: _digest(own) for stream, own in images.items()},
     }
+    if "source" not in streams:  # whose digest would cover them
+        identity |= {"classes": list(classes), "aliases": plain(cfg.data.get("aliases") or {})}
     for key in ("cache_gb", "skip_missing"):
         (identity["labeller"] or {}).pop(key, None)
     return json.loads(json.dumps(identity))  # so that a list and a tuple are alike

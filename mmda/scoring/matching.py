@@ -62,7 +62,7 @@ def overlaps(
     if not len(true_boxes):
         return Pairs(np.empty(0, int), np.empty(0, int), np.empty(0))
     # Sorted by group, then from left to right, so that a detection meets only the boxes in its reach.
-    low, spread = true_boxes[:, 0].min(initial=0), np.ptp(np.append(true_boxes[:, 0], 0)) + 2
+    low, spread = true_boxes[:, 0].min(initial=0), np.ptp(np.concatenate([true_boxes[:, 0], [0]])) + 2
     by_group = np.lexsort((true_boxes[:, 0], true_groups))
     places = (true_groups * spread + true_boxes[:, 0] - low)[by_group]
     # At an IoU of a half, left edges are no further apart than the detection is wide.

@@ -47,7 +47,9 @@ def test_a_model_adapts_without_its_data_and_is_the_verdicts_yardstick(family, a
 
 def test_labels_beside_the_target_change_nothing_and_a_cut_run_resumes(adapt, home_model, scenes, tmp_path):
     start = "--init", home_model("FCOS"), "--save-every", 1
-    assert adapt(*start)["data"]["classes"] == apis.Detector(home_model("FCOS")).classes
+    assert adapt(*start)["data"]["classes"] == ["triangle", "dog", "ring", "disc"]
+    assert "classes was" in adapt(*start, "--resume", "--classes", "dog", "triangle", "ring", "disc", status=1)
+    assert "aliases" in adapt(*start, "--resume", "--alias", "cat=dog", status=1)
     shutil.copytree(scenes / "hazy", tmp_path / "labelled")
     shutil.copy(scenes / "hazy.json", tmp_path / "labelled")
     adapt(*start, out="second", target=tmp_path / "labelled")
@@ -75,6 +77,17 @@ def test_starts_that_cannot_work_are_refused(adapt, home_model, scenes):
     assert "once" in adapt("--classes", "disc", "disc", status=1)
     assert "takes no --source" in adapt("--source", scenes / "clear.json", "--method", "source-free", status=1)
     assert "cat is not among" in adapt("--init", home_model("FCOS"), "--classes", "disc", "cat", status=1)
+    assert "gives the name dsic" in adapt("--classes", "disc", "--alias", "ball=dsic", status=1)
+    assert "square" in adapt("--init", home_model("FCOS"), *scored(scenes), status=1)
+    boxes = scenes / "hazy.json"
+    assert "the run has none" in adapt("--classes", "disc", "--labeller", boxes, "--labeller-source", boxes, status=1)
+
+
+def test_a_users_boxes_need_no_seeds(adapt, home_model, scenes, tmp_path):
+    given = "--pseudo-labels", scenes / "hazy.json", "--labeller", home_model("FCOS")
+    results = adapt("--classes", "disc", "square", "triangle", "ring", *given, *NARROW_OPTIONS)
+    assert not (tmp_path / "run/seed_labels.json").exists() and "on the seeds" in results["labellers"][0]["reason"]
+    assert any("ring to learn from" in own for own in results["warnings"])
 
 
 def test_seeds_map_a_labellers_classes_and_do_not_count_what_they_missed_against_it():

@@ -34,7 +34,8 @@ def test_the_papers_config_trains_and_scores_on_two_ranks(tmp_path):
     folder = tmp_path / "work_dirs" / PAPER.stem
     results = json.loads((folder / "results.json").read_text())
     assert results["hardware"]["ranks"] == 2 and results["scores"]["target"]["per_class"]["car"]["boxes"] == 3
-    run(REPO / "tools/dist_test.sh", PAPER, folder / "model.pth", 2, "--cfg-options", *QUICK, cwd=tmp_path)
+    done = run(REPO / "tools/dist_test.sh", PAPER, folder / "model.pth", 2, "--cfg-options", *QUICK, cwd=tmp_path)
+    assert "leaked" not in done.stderr and "start method" not in done.stderr
     assert json.loads((folder / "test/results.json").read_text())["scores"] == results["scores"]
 
 

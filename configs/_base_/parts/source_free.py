@@ -7,7 +7,7 @@ _free_phases = dict(
     source_only=dict(wanted=False),
     seed=dict(
         type="Seed",
-        model="hf://google/owlvit-base-patch32",  # unless the run starts from a model
+        given="${labeller.labels}",
         threshold="${labeller.threshold}",
         unsure="${labeller.unsure}",
         share="${labeller.share}",

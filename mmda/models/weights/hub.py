@@ -4,12 +4,13 @@ import re
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from mmda.errors import InputError
 
 HUB = "hf://"
 WEIGHTS = "model.safetensors"
+_DAY = 86_400
 _NAME = re.compile(r"(\w(?:[\w.-]*\w)?/\w(?:[\w.-]*\w)?)(?:@(\w[\w./-]*))?", re.ASCII)
 # The commits that the presets and the docs' figures use, so that an upload cannot change a result.
 PINNED = {
@@ -64,12 +65,18 @@ def locate(name: str) -> tuple[str, str | None]:
     return match[1], match[2] or PINNED.get(match[1])
 
 
+def _library() -> Any:
+    import huggingface_hub.constants as settings  # slow to import, and most commands never need it
+
+    # A timeout of weeks, as set for a slow mirror, overflows in its HTTP client.
+    settings.HF_HUB_ETAG_TIMEOUT = min(settings.HF_HUB_ETAG_TIMEOUT, _DAY)
+    return sys.modules["huggingface_hub"]
+
+
 def _cached(name: str, file: str) -> str | None:
     repository, revision = locate(name)
-    import huggingface_hub  # slow to import, and most commands never need it
-
     try:
-        path = huggingface_hub.try_to_load_from_cache(repository, file, revision=revision)
+        path = _library().try_to_load_from_cache(repository, file, revision=revision)
     except ValueError as error:
         raise InputError(f"{name} is not a model's name: {error}") from error
     return path if isinstance(path, str) else None
@@ -78,11 +85,9 @@ def _cached(name: str, file: str) -> str | None:
 def _announce(names: Sequence[str]) -> None:
     sizes = {}
     for repository, revision in (locate(name) for name in dict.fromkeys(names) if not _cached(name, WEIGHTS)):
-        import huggingface_hub
-
         with suppress(Exception):  # the download will fail too, and say so
-            address = huggingface_hub.hf_hub_url(repository, WEIGHTS, revision=revision)
-            sizes[repository] = (huggingface_hub.get_hf_file_metadata(address).size or 0) / 1e6
+            address = _library().hf_hub_url(repository, WEIGHTS, revision=revision)
+            sizes[repository] = (_library().get_hf_file_metadata(address).size or 0) / 1e6
     if sizes:
         each = ", ".join(f"{repository} ({size:.0f} MB)" for repository, size in sizes.items())
         print(
@@ -93,11 +98,9 @@ def _announce(names: Sequence[str]) -> None:
 def _download(name: str, file: str, remedy: str) -> str:
     if path := _cached(name, file):
         return path
-    import huggingface_hub
-
     repository, revision = locate(name)
     try:
-        return huggingface_hub.hf_hub_download(repository, file, revision=revision)
+        return _library().hf_hub_download(repository, file, revision=revision)
     except Exception as error:  # the hub's errors share no base class
         raise DownloadError(
             f"Could not download {file} from huggingface.co/{repository} ({type(error).__name__}). "

@@ -14,6 +14,7 @@ from mmda.models.weights.files import ADAPTOR
 from mmda.pipeline.finish import Clock, finish
 from mmda.pipeline.phases.base import PHASES
 from mmda.pipeline.phases.train import Train
+from mmda.pipeline.starting import check_source_free
 from mmda.runs.names import CHECKPOINTS, MODEL, RESULTS, STUDENT
 from mmda.runs.stored_detector import read_model
 
@@ -38,8 +39,12 @@ class Adapt(Train):
             if start_from_baseline and not self._can_take(detector):
                 print(f"The baseline {baseline} has other layers, so it is only compared with.", file=sys.stderr)
                 start_from_baseline = False
-        if not baseline and self.run.start and self.run.sets.lead == "target":
-            self.baseline = self.run.start.name
+        if self.run.sets.lead == "target":
+            if (self.cfg.get("baseline") or {}).get("train"):
+                raise InputError("Without a source there is no baseline to train. Name one as baseline.model.")
+            if self.run.start:
+                check_source_free(self.run.start, self.run.sets.classes, self.cfg.data.get("aliases") or {})
+                self.baseline = baseline or self.run.start.name
         if start_from_baseline and "start_from" not in train:
             self.start_from = baseline
 

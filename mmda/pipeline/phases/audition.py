@@ -65,7 +65,7 @@ class Audition(Phase):
                 raise InputError(f"The labeller {own} does not exist. A model on the hub is hf://owner/model.")
         self.box_files = {name_of(entry): _open(run, entry) for entry in self.entries if not is_model(entry)}
         for own, other in self.box_files.items():
-            if not any(other.covers(record, run.sets.lead) for record in run.examples().images):
+            if not any(other.covers(record, "source") for record in run.examples().images):
                 _untried(own, other, run.sets.classes)
 
     @staticmethod
@@ -96,7 +96,7 @@ class Audition(Phase):
             if not self.skip_missing:
                 raise
             return {"passed": False, "reason": "Left out, as it could not be downloaded.", "classes": {}}
-        covered = [record for record in examples.images if other.covers(record, stream)]
+        covered = [record for record in examples.images if other.covers(record, "source")]
         if not covered:
             return _untried(name_of(entry), other, classes)
         parts = sample_parts(replace(examples, images=covered), self.run.tiling(examples), self.images)
@@ -133,12 +133,12 @@ def _open(run: Run, entry: Entry) -> Other:
 def _untried(name: str, other: Other, classes: Sequence[str]) -> dict[str, Any]:
     if not set(classes) & set(other.classes):
         raise InputError(
-            f"{name} has {listed(other.classes)}, and none of the classes {listed(classes)}. Give aliases, or the same "
-            "program's boxes for some source images by --labeller-source."
+            f"{name} has {listed(other.classes)}, and none of the classes {listed(classes)}. Give aliases. With a "
+            "source, you can instead give the same program's boxes for some of its images by --labeller-source."
         )
     maps = same_classes(len(other.classes))
     trials = [Trial(maps[other.classes.index(own)] if own in other.classes else ClassMap()) for own in classes]
-    reason = "Kept untried, with its classes by name, as it has no boxes for the source."
+    reason = "Kept untried, with its classes by name, as it has no boxes on labelled images."
     return {"passed": True, "reason": reason, "classes": _described(trials, classes, other.classes)}
 
 

@@ -48,7 +48,9 @@ class Run:
         """The source. Without one, the target with its `seeds`: `labels`, a `threshold` and `unsure`."""
         sets = self.sets
         if seeds and seeds["labels"]:
-            sets = with_pseudo_labels(sets, sets.lead, **seeds, data={}, given=False, quiet=True)
+            given = seeds["labels"] not in self.made
+            data = self.cfg.data if given else {}
+            sets = with_pseudo_labels(sets, sets.lead, **seeds, data=data, given=given, quiet=True)
         return sets.train[sets.lead]
 
     def tiling(self, images: LabelSet) -> Tiling:
