@@ -90,7 +90,7 @@ def test_divergence_stops_the_run_and_keeps_the_good_checkpoint(scenes, tmp_path
         ({"data__classes": ["disc", "sqare"]}, "sqare"),
         ({"data__target__train__images": "hazy_val"}, r"0001.png.*same photo"),
         ({"data__target__train__lables": "x"}, "lables"),
-        ({"train_dataloader__sampler__source": 0}, "1 or more source"),
+        ({"train_dataloader__sampler__source": 0}, "sampler.source is 0"),
         ({"train_dataloader__sampler__target": 0}, "needs target images"),
         ({"param_scheduler__by_epoch": True}, "no epochs"),
         ({"train_cfg__max_iters": 0}, "number of steps"),

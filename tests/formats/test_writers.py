@@ -1,6 +1,7 @@
 """What is written reads back, and is what each format's description asks for."""
 
 import csv
+import gc
 import json
 import tracemalloc
 from pathlib import Path
@@ -312,6 +313,7 @@ def test_memory_does_not_grow_with_the_frames(folder, format):
     def frames():
         for number in range(400):
             if number in (100, 399):
+                gc.collect()
                 held.append(sum(trace.size for trace in tracemalloc.take_snapshot().traces if trace.size < 4096))
             yield one_box(unseen(f"{'long' * 50}.mp4#{number}"))
 

@@ -39,12 +39,14 @@ def some_labels(pair: Pair, folder: Path, draw: int | None) -> dict[str, Path]:
     return {"labels": path, "images": pair.target[1]}
 
 
-def work(run: str, pair: Pair, folder: Path) -> None:
+def work(run: str, pair: Pair, folder: Path, iters: int | None) -> None:
     source, _, val = ({"labels": labels, "images": images} for labels, images in pair[:3])
 
     def adapt(name: str, source: Any, **settings: Any) -> None:
         if not (folder / name / "results.json").exists():
-            apis.adapt(source, pair.target[1], folder / name, target_val=val, resume=True, **settings)
+            apis.adapt(
+                source, pair.target[1], folder / name, target_val=val, resume=True, **{"iters": iters} | settings
+            )
 
     if run == "source-free":
         adapt(run, None, init=folder / "source/model.pth")
@@ -96,13 +98,14 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=Path("work_dirs/accuracy"))
     parser.add_argument("--only", nargs="+", choices=PAIRS, default=PAIRS)
     parser.add_argument("--runs", nargs="*", choices=RUNS, default=RUNS, help="none prints the table so far")
+    parser.add_argument("--iters", type=int, help="in place of the default length")
     args = parser.parse_args()
     pairs = pairs_in(args.streets.absolute(), args.pairs.absolute())
     folders = {name: folder_of(args.out.absolute(), name) for name in args.only}
     for name, folder in folders.items():
         os.environ["MMDA_CACHE_DIR"] = str(folder / "cache")
         for run in args.runs:
-            work(run, pairs[name], folder)
+            work(run, pairs[name], folder, args.iters)
     print(table({name: column(pairs[name], folder) for name, folder in folders.items()}))
 
 
