@@ -33,7 +33,7 @@ class ArrayCache[Item: _FromFile](ABC):
 
     def __init__(self, records: Sequence[Item], max_gb: float, *, kind: str, dtype: type) -> None:
         self.folder = os.path.join(cache_dir(), kind)
-        self.dtype = np.dtype(dtype)
+        self.dtype: np.dtype = np.dtype(dtype)
         self.admitted: set[tuple] = set()
         with contextlib.suppress(OSError):  # without a cache, reading is only slower
             if max_gb > 0:

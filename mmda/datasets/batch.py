@@ -20,7 +20,7 @@ class Sample:
 
 def collate(samples: Sequence[Sample], size_bucket: int) -> ImageBatch:
     """Pad sizes to a multiple of `size_bucket`, and box counts to a power of two."""
-    sizes = np.array([sample.image.shape[:2] for sample in samples])
+    sizes = np.array([sample.image.shape[:2] for sample in samples], np.int64)
     height, width = -(-sizes.max(0) // size_bucket) * size_bucket
     images = np.zeros((len(samples), height, width, samples[0].image.shape[2]), samples[0].image.dtype)
     for canvas, sample, (h, w) in zip(images, samples, sizes, strict=True):

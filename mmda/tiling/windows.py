@@ -53,7 +53,7 @@ class Tiling:
 
     def is_full(self, scores: np.ndarray) -> bool:
         """Whether a look's limit may have cut off boxes that matter."""
-        return self.most_boxes is not None and (scores >= LIKELY).sum() >= FULL * self.most_boxes
+        return self.most_boxes is not None and int((scores >= LIKELY).sum()) >= FULL * self.most_boxes
 
     def excess(self, size: Sequence[int]) -> float:
         """How many times too large for one tile an image of this width and height is. 1 if it is seen whole."""

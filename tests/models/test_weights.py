@@ -115,8 +115,7 @@ def test_a_config_inside_a_checkpoint_is_never_run(tmp_path):
 
 
 def test_a_timeout_of_years_is_one_that_a_socket_can_wait_for(monkeypatch):
-    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_ETAG_TIMEOUT", 1_500_000_000)
-    monkeypatch.setattr(
-        huggingface_hub, "hf_hub_download", lambda *_, **__: huggingface_hub.constants.HF_HUB_ETAG_TIMEOUT
-    )
+    settings = huggingface_hub.constants
+    monkeypatch.setattr(settings, "HF_HUB_ETAG_TIMEOUT", 1_500_000_000)
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", lambda *_, **__: settings.HF_HUB_ETAG_TIMEOUT)
     assert 3600 < hub.download("hf://owner/model", "config.json", "") * 1000 < 2**31
