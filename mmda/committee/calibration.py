@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from mmda.committee.vote import ClassMap, logit, vote_on
+from mmda.committee.vote import ClassMap, logit, same_classes, vote_on
 from mmda.formats import ANY_CLASS, Detections, ImageRecord, LabelSet
 from mmda.formats.classes import labels_in
 from mmda.geometry import iou
@@ -18,6 +18,7 @@ from mmda.tiling.seams import chosen
 
 FEWEST = 3  # objects of a class, to judge by
 TRUSTED, USEFUL = 60, 10  # AP50 for a full vote, and for any
+OWN_WEIGHT = 0.2  # the least for a detector that was trained on the target
 ON_OBJECT = 0.4  # IoU. Below the usual, as edges are not yet fitted
 CANDIDATES = 6  # of the detector's classes, for each of the user's
 TOLERANCE = 0.5  # AP50 that one more class may cost: the target may have more of it than the source
@@ -38,6 +39,16 @@ def calibrate(
     folded = [name.casefold() for name in names]
     namesakes = [[number for number, own in enumerate(folded) if own == name.casefold()] for name in classes]
     return [_trial([_only(record, label) for record in images], found, own) for label, own in enumerate(namesakes)]
+
+
+def calibrate_own(images: Sequence[ImageRecord], classes: int, found: Sequence[Detections]) -> list[ClassMap]:
+    """For a detector that learnt the user's classes and edges: only its scores and weights, and it keeps a vote."""
+    maps = []
+    for label, plain in enumerate(same_classes(classes)):
+        own = _trial([_only(record, label) for record in images], _of_classes(found, [label]), [label]).map
+        fitted = replace(plain, weight=max(own.weight, OWN_WEIGHT), slope=own.slope, bias=own.bias)
+        maps.append(fitted if own.sources else plain)
+    return maps
 
 
 def by_name(classes: Sequence[str], names: Sequence[str], aliases: Mapping[str, str], sure: float) -> list[ClassMap]:

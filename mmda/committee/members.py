@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmda.committee.vote import ClassMap, vote_on
+from mmda.committee.vote import MIN_SCORE, ClassMap, vote_on
 from mmda.formats import Detections
 from mmda.inference.finder import Finder, relabelled
 from mmda.tiling import Tiling, Window
@@ -78,7 +78,7 @@ class Committee(Finder):
         self.members, self.scout = members, lambda image: relabelled(lead.look(image), self.labels)
         self.tiling: Tiling | None = lead.tiling
         self.most = lead.tiling.most_boxes if lead.tiling else None
-        self.min_score = lead.min_score if min_score is None else min_score
+        self.min_score = MIN_SCORE if min_score is None else min_score
 
     def look(self, image: np.ndarray) -> Detections:
         found = decide(self.members, Piece(image), self.most)

@@ -16,6 +16,7 @@ from mmda.models.layers.nms import select_boxes
 from mmda.structures import EMPTY
 
 SAME_OBJECT = 0.5  # IoU
+MIN_SCORE = 0.01  # of a committee's boxes. Calibrated scores run lower than a detector's own
 TINY = 1e-6
 
 Found = Sequence[Tensor]  # boxes (N, 4), scores (N,) that may be EMPTY, and labels (N,)

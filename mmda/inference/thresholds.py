@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from mmda.committee.vote import MIN_SCORE
 from mmda.errors import InputError
 from mmda.formats.files import StrPath
 from mmda.formats.problems import listed
@@ -42,7 +43,7 @@ def lowest_scores(
     stored: StoredDetector, min_score: float | None, thresholds: Mapping[str, float]
 ) -> tuple[float, float | None]:
     """That of the classes without a threshold, and that down to which the model must look, or None for its own."""
-    own = build_stored(stored)[0].min_score
+    own = MIN_SCORE if stored.committee else build_stored(stored)[0].min_score
     others = own if min_score is None else _checked(min_score, "The lowest score")
     # A hair under, as some families keep only what is above their limit.
     lowest = min([others, *(score * (1 - 1e-6) for score in thresholds.values() if score < own)])

@@ -4,9 +4,11 @@ from typing import Any
 
 from mmengine.dist import barrier, is_main_process
 
+from mmda.committee.calibration import calibrate_own
 from mmda.committee.files import committee_content
 from mmda.committee.members import Committee, Member, has_a_vote, of_pixels, weighed
-from mmda.committee.vote import same_classes
+from mmda.committee.vote import ClassMap, same_classes
+from mmda.datasets.parts import sample_parts
 from mmda.inference.predictor import Predictor, tiling_of
 from mmda.inference.scores import score_sets
 from mmda.labellers.labelling import sample_pieces
@@ -18,6 +20,7 @@ from mmda.runs.saving import save_tensors
 from mmda.runs.stored_detector import StoredDetector
 
 JOINING = "joining"
+IMAGES = 48  # of the source, to fit the student's scores
 
 
 def join_others(run: Run, audition: str | None, student: Predictor, scores: dict[str, Any]) -> dict[str, Any]:
@@ -47,7 +50,20 @@ def _members(run: Run, audition: str | None, student: Predictor) -> tuple[list[M
     if audition and others:
         target = run.sets.train.get("target") or run.sets.train["source"]
         pieces = sample_pieces(target.images, tiling_of(student.detector))
-        members = weighed([*members, *(own for own, _ in others)], pieces)
+        plain, fitted = members[0].maps, members[0]._replace(maps=_auditioned(run, student))
+        first, *rest = weighed([fitted, *(own for own, _ in others)], pieces)
+        # Where it votes alone, its scores stay its own.
+        maps = [own if any(other.maps[n].weight for other in rest) else plain[n] for n, own in enumerate(first.maps)]
+        members = [first._replace(maps=maps), *rest]
         record_weights(run, audition, "model", members)
     detectors = [stored for own, (_, stored) in zip(members[1:], others, strict=True) if has_a_vote(own)]
     return [*filter(has_a_vote, members)], detectors
+
+
+def _auditioned(run: Run, student: Predictor) -> list[ClassMap]:
+    """It learnt hard labels, so it is surer than the calibrated others, and its false boxes would outvote them."""
+    if not (source := run.sets.train.get("source")):
+        return same_classes(len(run.sets.classes))
+    parts = sample_parts(source, tiling_of(student.detector), min(IMAGES, run.cfg.train_cfg.max_iters))
+    found = [student.look(part.load()) for part in parts]
+    return calibrate_own([part.labelled for part in parts], len(run.sets.classes), found)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from mmda.committee.calibration import calibrate
+from mmda.committee.calibration import calibrate, calibrate_own
 from mmda.committee.members import Member, Piece, has_a_vote, weighed
 from mmda.committee.vote import ClassMap, same_classes, vote_on
 from mmda.formats import Detections, ImageRecord
@@ -79,3 +79,12 @@ def test_a_member_that_is_blind_on_the_target_loses_its_vote():
     lead, seeing, blind = weighed([member(0.9, 0.9), member(0.8, 0.7), member(0.05)], pieces)
     assert lead.maps[0].weight == seeing.maps[0].weight == 1 and not has_a_vote(blind)
     assert 0 < weighed([member(), member(0.9, 0.9)], pieces)[0].maps[0].weight < 0.1
+
+
+def test_an_overconfident_students_scores_become_its_precision_and_it_keeps_its_classes():
+    corners = np.arange(200.0)[:, None] * 4 + [0, 0, 3, 3]
+    record = ImageRecord("", "", *SIZE, corners[::2], np.zeros(100, int), np.zeros(100, bool))
+    half_wrong = Detections(corners, np.full(200, 0.95), np.zeros(200, int))
+    fitted, unseen = calibrate_own([record], 2, [half_wrong])
+    assert vote_on([half_wrong], [[fitted, unseen]], SIZE).scores == pytest.approx(0.5, abs=0.02)
+    assert fitted.sources == [0] and 0.2 <= fitted.weight < 1 and unseen == same_classes(2)[1]

@@ -7,7 +7,7 @@ import onnx
 import torch
 from torch import Tensor, nn
 
-from mmda.committee.vote import ClassMap, vote
+from mmda.committee.vote import MIN_SCORE, ClassMap, vote
 from mmda.exporting.onnx.graph import finished, fix_min_score, tried_graph
 from mmda.exporting.onnx.tracing import trace
 from mmda.inference.onnx_finder import OUTPUTS, SCOUT
@@ -44,7 +44,7 @@ def committee_model(
     student, prefixes = members[0][0], [SCOUT, *(f"member{number}/" for number in range(1, len(members)))]
     tiling, slots = tiling_of(student), [own.most_boxes or SLOTS for own, _ in members]
     about = {"classes": list(classes), "tiling": asdict(tiling), "members": len(members)}
-    about["min_score"] = student.min_score if min_score is None else min_score
+    about["min_score"] = MIN_SCORE if min_score is None else min_score
     names = [prefix + name for prefix in prefixes for name in OUTPUTS]
     example = [part for _ in members for part in (torch.zeros(5, 4), torch.zeros(5), torch.zeros(5, dtype=torch.int64))]
     model = trace(
