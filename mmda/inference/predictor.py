@@ -11,6 +11,7 @@ from mmda.datasets.batch import Sample, collate
 from mmda.datasets.scale import unknown_tiling
 from mmda.formats import Detections
 from mmda.inference.finder import Finder, relabelled
+from mmda.models.allocator import ShapeWatch
 from mmda.models.detectors.base import Detector
 from mmda.models.precision import DTYPES, autocast, choose_precision, default_device
 from mmda.scoring.average_precision import MOST_DETECTIONS
@@ -33,7 +34,7 @@ class Predictor(Finder):
     """
 
     def __init__(self, detector: Detector, precision: str = "auto", labels: Sequence[int] | None = None) -> None:
-        self.device = default_device()
+        self.device, self.shapes = default_device(), ShapeWatch()
         self.labels = np.arange(detector.num_classes) if labels is None else np.array(labels)
         self.tiling, self.min_score = tiling_of(detector), detector.min_score
         self.precision = choose_precision(precision, self.device)
@@ -48,6 +49,7 @@ class Predictor(Finder):
     @torch.inference_mode()
     def detect(self, batch: ImageBatch, size: tuple[int, int]) -> Detections:
         """In the pixels of an image of `size`: height, then width."""
+        self.shapes.note(batch.images.shape)
         with autocast(self.precision, self.device):
             return self._rescaled(self.detector.predict(batch.to(self.device)), batch, size)
 

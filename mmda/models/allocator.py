@@ -30,6 +30,22 @@ def release_memory() -> None:
     _trim()
 
 
+class ShapeWatch:
+    """oneDNN's kernels for each shape of input lie scattered in the heap, and keep its freed blocks from joining."""
+
+    CHANGES = 3  # of shape, between two trims. With DETR, each can leave 170 MB unusable
+
+    def __init__(self) -> None:
+        self.shape: tuple[int, ...] = ()
+        self.changes = 0
+
+    def note(self, shape: tuple[int, ...]) -> None:
+        if shape != self.shape:
+            self.shape, self.changes = shape, self.changes + 1
+            if self.changes % self.CHANGES == 0:
+                _trim()
+
+
 def _set(settings: dict[int, int]) -> None:
     if _LIBC is not None:
         for setting in settings.items():

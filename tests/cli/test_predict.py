@@ -144,3 +144,14 @@ def test_adapt_takes_a_video_as_its_frames(mmda, scenes, media, tmp_path):
         results = mmda(*adapt_arguments(scenes, target, tmp_path / name), "--method", "aldi", "--no-baseline")
         assert results["data"]["train"]["target"]["images"] == len(photos)
     assert_same_weights(tmp_path / "video/model.pth", tmp_path / "frames/model.pth")
+
+
+def test_the_heap_is_trimmed_as_shapes_change_and_not_while_they_stay(home_model, monkeypatch):
+    trims, detector = [], apis.Detector(home_model("FasterRCNN"))
+    monkeypatch.setattr("mmda.models.allocator._trim", lambda: trims.append(1))
+    for height in (32, 32, 32, 32):
+        detector(np.zeros((height, 128, 3), np.uint8))
+    assert not trims
+    for height in (128, 32, 128):
+        detector(np.zeros((height, 128, 3), np.uint8))
+    assert trims
