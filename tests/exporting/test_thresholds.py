@@ -67,8 +67,8 @@ def test_a_committee_and_its_onnx_file_in_tiles(mmda, tmp_path):
     assert rows(apis.Detector(path, thresholds={"square": 0.05})(large)) == filtered(
         unfiltered(large), [others, 0.05, others]
     )
-    with pytest.raises(InputError, match=r"lowest score of 0\.05"):
-        apis.Detector(path, thresholds={"square": 0.01})
+    with pytest.raises(InputError, match=r"lowest score of 0\.01"):
+        apis.Detector(path, thresholds={"square": 0.005})
 
 
 def scored(**thresholds):
