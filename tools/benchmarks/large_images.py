@@ -1,4 +1,4 @@
-"""One model on small images, on a mosaic of them, and on enlarged copies. See docs/results.md."""
+"""A model's AP50 on a labelled set: as it is, as one mosaic, and in more pixels. See docs/results.md."""
 
 import argparse
 import time
@@ -8,46 +8,53 @@ import cv2
 import numpy as np
 
 from mmda import apis
-from mmda.formats import ImageRecord, load_image, read_labels
+from mmda.formats import ImageRecord, LabelSet, load_image, read_labels
 from mmda.scoring import score_detections
 
-Picture = tuple[np.ndarray, ImageRecord]
-COLUMNS, ROWS, ENLARGED = 12, 10, 24
+Scene = tuple[np.ndarray, ImageRecord]
 
 
-def mosaic(parts: list[Picture]) -> Picture:
-    """Of parts with one size."""
-    pixels = np.vstack([np.hstack([own for own, _ in parts[n : n + COLUMNS]]) for n in range(0, len(parts), COLUMNS)])
-    records = [record for _, record in parts]
-    corners = [(n % COLUMNS * own.width, n // COLUMNS * own.height) for n, own in enumerate(records)]
-    boxes = np.concatenate([own.boxes + np.tile(corner, 2) for own, corner in zip(records, corners, strict=True)])
-    rest = {name: np.concatenate([getattr(own, name) for own in records]) for name in ("labels", "crowd")}
-    return pixels, replace(records[0], width=pixels.shape[1], height=pixels.shape[0], boxes=boxes, **rest)
+def mosaic(scenes: list[Scene], columns: int) -> Scene:
+    cell = np.max([image.shape[1::-1] for image, _ in scenes], 0)
+    width, height = (cell * [columns, -(-len(scenes) // columns)]).tolist()
+    canvas, boxes = np.zeros((height, width, 3), np.uint8), []
+    for number, (image, record) in enumerate(scenes):
+        x, y = cell * [number % columns, number // columns]
+        canvas[y : y + record.height, x : x + record.width] = image
+        boxes.append(record.boxes + np.array([x, y, x, y]))
+    labels, crowd = (np.concatenate([getattr(own, part) for _, own in scenes]) for part in ("labels", "crowd"))
+    return canvas, ImageRecord("", "", width, height, np.concatenate(boxes), labels, crowd)
 
 
-def enlarged(part: Picture, factor: int) -> Picture:
-    pixels, record = cv2.resize(part[0], None, fx=factor, fy=factor, interpolation=cv2.INTER_CUBIC), part[1]
-    return pixels, replace(record, width=pixels.shape[1], height=pixels.shape[0], boxes=record.boxes * factor)
+def enlarged(scene: Scene, times: int) -> Scene:
+    image, own = scene
+    record = replace(own, width=own.width * times, height=own.height * times, boxes=own.boxes * times)
+    return cv2.resize(image, None, fx=times, fy=times, interpolation=cv2.INTER_CUBIC), record
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ("model", "labels", "images"):
         parser.add_argument(name)
+    parser.add_argument("--grid", type=int, nargs=2, default=(12, 10), help="the mosaic's columns and rows")
+    parser.add_argument("--enlarged", type=int, default=20, help="images that are also seen at 4 times their size")
     args = parser.parse_args()
-    tiled, whole = apis.Detector(args.model), apis.Detector(args.model, tiles=False)
-    labels = read_labels(args.labels, args.images, classes=tiled.classes)
-    parts = [(load_image(record.path), record) for record in labels.images[: COLUMNS * ROWS]]
-    few = parts[:: len(parts) // ENLARGED]
-    cases = [(f"{len(parts)} images", tiled, parts), ("As one mosaic", tiled, [mosaic(parts)])]
-    cases += [("The mosaic with `--no-tiles`", whole, [mosaic(parts)]), (f"{len(few)} of them", tiled, few)]
-    cases += [(f"Those at {n} times the size", tiled, [enlarged(own, n) for own in few]) for n in (2, 4)]
-    print("| | AP50 | Processor seconds |\n|---|---|---|")
-    for title, detector, pictures in cases:
+    labels = read_labels(args.labels, args.images)
+    scenes = [(load_image(record.path), record) for record in labels.images[: args.grid[0] * args.grid[1]]]
+    whole, few = mosaic(scenes, args.grid[0]), scenes[:: max(len(scenes) // args.enlarged, 1)]
+    tiling, plain = (apis.Detector(args.model, classes=labels.classes, tiles=tiles) for tiles in (True, False))
+    for title, detector, own in [
+        (f"{len(scenes)} images", tiling, scenes),
+        (f"Their mosaic, {whole[1].width}x{whole[1].height}", tiling, [whole]),
+        ("The mosaic, with --no-tiles", plain, [whole]),
+        (f"{len(few)} of the images", tiling, few),
+        ("Those at 4 times their size", tiling, [enlarged(scene, 4) for scene in few]),
+    ]:
         started = time.process_time()
-        found = [detector(pixels) for pixels, _ in pictures]
-        seconds, truth = time.process_time() - started, replace(labels, images=[own for _, own in pictures])
-        print(f"| {title} | {score_detections(truth, found)['AP50']:.1f} | {seconds:.0f} |", flush=True)
+        found = [detector(image) for image, _ in own]
+        seconds = time.process_time() - started
+        scores = score_detections(LabelSet("", labels.classes, [record for _, record in own]), found)
+        print(f"| {title} | {scores['AP50']:.1f} | {seconds:.0f} s |", flush=True)
 
 
 if __name__ == "__main__":
