@@ -124,7 +124,7 @@ BAD = [
     ("x.json", changed("images", file_name="gone.jpg"), r"x\.json:3: image 'gone\.jpg' is not in"),
     ("x.json", changed("images", width=200), r"x\.json:3: .*200x50.*100x50"),
     ("x.json", coco([], names=["a.jpg", "a.jpg"]), "labelled twice"),
-    ("x.json", '{"images": ' + "[" * 100_000, "nested too deeply|truncated"),  # the stack's size decides
+    ("x.json", '{"images": ' + "[" * 2_000_000, "nested too deeply"),  # more than the C stack holds
     ("x.json", [], "not a COCO label file"),
     ("a.xml", voc([CAR, ("car", 1, "2,5", 3, 4)]), r"a\.xml:3: <ymin> .*'2,5'"),
     ("a.xml", voc([CAR, ("car", 1, "nan", 3, 4)]), r"a\.xml:3: .*finite"),
