@@ -13,6 +13,7 @@ from mmda.formats import Detections
 from mmda.inference.finder import Finder, relabelled
 from mmda.models.allocator import ShapeWatch
 from mmda.models.detectors.base import Detector
+from mmda.models.layers.winograd import use_winograd
 from mmda.models.precision import DTYPES, autocast, choose_precision, default_device
 from mmda.scoring.average_precision import MOST_DETECTIONS
 from mmda.structures import ImageBatch, Pyramid, ScoredBoxes
@@ -40,6 +41,7 @@ class Predictor(Finder):
         self.precision = choose_precision(precision, self.device)
         self.detector: Detector = revert_sync_batchnorm(detector).eval().requires_grad_(False)
         self.detector.for_inference(DTYPES[self.precision])
+        use_winograd(self.detector)
         self.detector.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def prepare(self, image: np.ndarray) -> tuple[ImageBatch, tuple[int, int]]:

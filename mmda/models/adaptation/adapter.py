@@ -15,6 +15,7 @@ from torch.nn.modules.batchnorm import _BatchNorm
 from mmda.errors import InputError
 from mmda.models.adaptation.objective import Objective, Supervised, means, scalar
 from mmda.models.detectors.base import detector_class
+from mmda.models.layers.winograd import use_winograd
 from mmda.structures import ImageBatch
 
 # The adapter's own settings, which a finished model leaves behind.
@@ -53,6 +54,7 @@ class DomainAdapter(nn.Module):
     ) -> None:
         super().__init__()
         self.detector = detector_class(str(detector or self.DETECTOR))(**ConfigDict(copy.deepcopy(settings)))
+        use_winograd(self.detector)
         self.frozen, self.freeze_norms = frozen, freeze_norms
         for pattern in frozen:
             if not any(re.search(pattern, name) for name, _ in self.detector.named_parameters()):

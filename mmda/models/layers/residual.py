@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-import torch.nn.functional as F
 from mmdet.models.backbones.resnet import BasicBlock, Bottleneck, ResNet
 from torch import Tensor, nn
 
@@ -13,7 +12,7 @@ def conv_norm(conv: Any, norm: Any, features: Tensor) -> Tensor:
     # Folding costs a pass over the weights, and saves one over the features.
     if not _foldable(conv, norm) or conv.weight.numel() > features.numel():
         return norm(conv(features))
-    return F.conv2d(features, *_folded(conv, norm), conv.stride, conv.padding, conv.dilation, conv.groups)
+    return conv._conv_forward(features, *_folded(conv, norm))
 
 
 @torch.no_grad()
