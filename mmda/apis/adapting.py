@@ -12,6 +12,8 @@ from mmengine.config import Config
 from mmda.apis.training import StrPath, apply_options, load_config
 from mmda.errors import InputError
 from mmda.labellers.others import is_model
+from mmda.models.backbones.pretrained import BACKBONE_REMEDY
+from mmda.models.weights.files import read_weights
 from mmda.models.weights.hub import is_hub_name
 from mmda.pipeline import driver
 from mmda.pipeline.launch import train_in_processes
@@ -26,10 +28,11 @@ from mmda.presets import (
     preset_config,
 )
 from mmda.runs.stored_detector import StoredDetector, read_stored
-from mmda.settings.changes import apply_changes, look_up
+from mmda.settings.changes import apply_changes, look_up, merged
 
 OneSet = StrPath | Mapping[str, Any]
 ImageSet = OneSet | Sequence[OneSet]
+_BACKBONE_WEIGHTS = "model.backbone.init_cfg.checkpoint"
 _LENGTHS = ("train_cfg.max_iters", "labeller.length", "default_hooks.checkpoint.interval")
 
 
@@ -130,10 +133,13 @@ def adapt(
         "train_cfg.max_iters": iters,
         "randomness.seed": seed,
         "default_hooks.checkpoint.interval": save_every,
-        "model.backbone.init_cfg.checkpoint": None if init or not backbone_weights else _weights_name(backbone_weights),
+        _BACKBONE_WEIGHTS: None if init or not backbone_weights else _weights_name(backbone_weights),
     }
     cfg.scale_from_data = True
-    apply_options(cfg, {key: value for key, value in settings.items() if value is not None} | dict(options or {}))
+    settings = {key: value for key, value in settings.items() if value is not None} | dict(options or {})
+    if (convnext := cfg.pop("convnext", None)) and not init and _suit_backbone(settings, convnext.backbone):
+        cfg.model = merged(cfg.model, convnext)
+    apply_options(cfg, settings)
     return driver.train(cfg) if gpus == 1 else train_in_processes(cfg, gpus)
 
 
@@ -169,6 +175,16 @@ def _base_config(preset: str | None, method: str, init: StoredDetector | None, i
         apply_changes(cfg, {"phases.main.others": theirs.phases.main.get("others")})
         cfg.meant_for_gpu = theirs.get("meant_for_gpu", False)
     return cfg
+
+
+def _suit_backbone(settings: Mapping[str, Any], convnext: Mapping[str, Any]) -> bool:
+    """Whether the user's settings and weights can be a ConvNeXt's."""
+    if not all(key.split(".")[2] in convnext for key in settings if key.startswith("model.backbone.")):
+        return False
+    name = settings.get(_BACKBONE_WEIGHTS)
+    if name is None or ("://" in name and not is_hub_name(name)):
+        return name is None
+    return "stem.0.weight" in read_weights(name, BACKBONE_REMEDY)["state_dict"]
 
 
 def _labeller(given: OneSet) -> Any:

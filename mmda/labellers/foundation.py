@@ -1,11 +1,13 @@
 """Detection heads on a frozen foundation model, as in DINO Teacher (Lavoie et al., 2025)."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from mmda.datasets.batch import Sample
+from mmda.datasets.resize import Resize
 from mmda.formats import Detections
 from mmda.geometry import nested
 from mmda.inference.predictor import Predictor
@@ -16,6 +18,7 @@ from mmda.models import BatchedFasterRCNN
 from mmda.runs.stored_detector import build_stored, read_stored
 
 NESTED = 0.7
+HEADROOM, ROOM = 1.5, 864 * 448  # a factor, and the pixels up to which it is given
 MOST_BOXES = 600  # in one window, however few the source had. Its tokens could tell no more apart
 
 
@@ -30,7 +33,7 @@ class FoundationLabeller:
         BatchedFasterRCNN.make_room(stored.spec(), MOST_BOXES)
         detector, _ = build_stored(stored, min_score)
         self.predictor = Predictor(detector, precision)
-        self.tokenizer = Tokenizer(detector.data_preprocessor.resize, foundation, precision)
+        self.tokenizer = Tokenizer(_with_headroom(detector.data_preprocessor.resize), foundation, precision)
 
     def __call__(self, images: Sequence[np.ndarray]) -> list[Detections]:
         return [self._label(image) for image in images]
@@ -38,6 +41,12 @@ class FoundationLabeller:
     def _label(self, image: np.ndarray) -> Detections:
         batch = token_batch([Sample(self.tokenizer(image, self.tokenizer.zooms[0]))])
         return without_parts(self.predictor.detect(batch, image.shape[:2]))
+
+
+def _with_headroom(window: Resize) -> Resize:
+    """The window is as small as the source's images. A target with more pixels would lose its small objects in it."""
+    factor = float(np.clip(np.sqrt(ROOM / (window.long_side * window.short_side)), 1, HEADROOM))
+    return replace(window, long_side=round(window.long_side * factor), short_side=round(window.short_side * factor))
 
 
 def without_parts(found: Detections) -> Detections:

@@ -9,6 +9,7 @@ from mmda.models.adaptation.distillation import SoftDistillation
 from mmda.models.adaptation.objective import Objective
 from mmda.models.adaptation.self_training import FusedBoxes, LabellerBoxes, TeacherBoxes
 from mmda.models.adaptation.teacher import MeanTeacher
+from mmda.models.backbones.convnext import TimmConvNeXt
 from mmda.models.backbones.se_adaptor_resnet import SEAdaptorResNet
 from mmda.models.detectors.base import Detector
 from mmda.models.detectors.faster_rcnn import BatchedFasterRCNN
@@ -47,5 +48,6 @@ __all__ = [
     "SoftDistillation",
     "StrongView",
     "TeacherBoxes",
+    "TimmConvNeXt",
     "TransformersDetector",
 ]

@@ -6,6 +6,8 @@ import shutil
 import huggingface_hub
 import numpy as np
 import pytest
+import safetensors.torch
+import timm
 import torch
 from mmdet.registry import MODELS
 from mmengine.config import Config
@@ -18,6 +20,7 @@ from tiny_run import NARROW, tiny_config
 from mmda import apis
 from mmda.errors import InputError
 from mmda.presets import preset_config
+from mmda.runs.stored_detector import read_model
 
 ODD = "a'\"{{ fileDirname }}{{$HOME:x}}<b>"
 
@@ -128,3 +131,20 @@ def test_a_baseline_with_other_layers_is_only_compared_with(mmda, scenes, tmp_pa
     arguments = [*adapt_arguments(scenes, scenes / "hazy", tmp_path), "--pseudo-labels", scenes / "hazy.json"]
     results = mmda(*arguments, "--baseline", REPO / "tests/stored/v1/model.pth")
     assert "only compared with" in mmda.said and "before" in results["verdict"]
+
+
+@pytest.mark.parametrize("name, kind", [("convnext_femto", "TimmConvNeXt"), ("resnet18", "SEAdaptorResNet")])
+def test_the_weights_choose_the_students_backbone_which_gives_timms_features(name, kind, mmda, scenes, tmp_path):
+    torch.manual_seed(0)
+    theirs, path = timm.create_model(name).eval(), tmp_path / "weights.safetensors"
+    safetensors.torch.save_file(theirs.state_dict(), path)
+    sets = ["--source", scenes / "clear.json", "--source-images", scenes / "clear", "--target", scenes / "hazy"]
+    given = ["--pseudo-labels", scenes / "hazy.json", "--labeller", "none", "--backbone-weights", path]
+    still = ["--iters", 2, "--cfg-options", "optim_wrapper.optimizer.lr=0"]
+    mmda("adapt", *sets, *given, "--out", tmp_path / "run", *still)
+    ours, pixels = read_model(str(tmp_path / "run/model.pth"))[0].eval().backbone, torch.randn(1, 3, 64, 64)
+    expected = theirs.forward_features(pixels)
+    if name == "convnext_femto":
+        expected = torch.layer_norm(expected.permute(0, 2, 3, 1), [384], eps=1e-6).permute(0, 3, 1, 2)
+    assert type(ours).__name__ == kind
+    torch.testing.assert_close(ours(pixels)[-1], expected, atol=1e-4, rtol=1e-4)

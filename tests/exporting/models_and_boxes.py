@@ -30,6 +30,12 @@ def save_preset_model(preset, folder, method="se-center", **options):
     return folder / "model.pth"
 
 
+def save_convnext_model(folder):
+    sizes = {"dims": [16, 32, 64, 128], "depths": [1, 1, 1, 1], "out_indices": (1, 2, 3), "frozen_stages": 1}
+    backbone = {"_delete_": True, "type": "TimmConvNeXt", **sizes}
+    return save_preset_model("small", folder, "source", model__backbone=backbone)
+
+
 def save_changed(model, folder, change):
     """A model as a model.pth of ours, after `change` has edited its settings."""
     stored = read_stored(str(model))

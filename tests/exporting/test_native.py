@@ -8,7 +8,15 @@ import cv2
 import pytest
 import torch
 import transformers
-from exporting.models_and_boxes import CLASSES, V1, assert_same_boxes, drawn, save_changed, save_preset_model
+from exporting.models_and_boxes import (
+    CLASSES,
+    V1,
+    assert_same_boxes,
+    drawn,
+    save_changed,
+    save_convnext_model,
+    save_preset_model,
+)
 from families import ONE_STAGE, TRANSFORMERS
 from mmdet.apis import DetInferencer, inference_detector, init_detector
 from mmengine.config import Config
@@ -182,3 +190,7 @@ def test_no_file_is_lost(home_model, tmp_path, capfd):
     assert [path.read_text() == "theirs" for path in theirs] == [True, True, False]
     for model in (tmp_path, tmp_path / "mmdet_checkpoint.pth"):
         assert "is the model that is being exported" in export(model, "--overwrite")[1]
+
+
+def test_a_convnext_student_goes_to_mmdetection_with_its_backbone(tmp_path):
+    assert_mmdetection_agrees(save_convnext_model(tmp_path), tmp_path, [SHRINKING, "mmda.models.backbones.convnext"])

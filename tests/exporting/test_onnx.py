@@ -8,7 +8,15 @@ import onnx
 import onnxruntime
 import pytest
 import torch
-from exporting.models_and_boxes import CLASSES, V1, assert_same_boxes, drawn, save_changed, save_preset_model
+from exporting.models_and_boxes import (
+    CLASSES,
+    V1,
+    assert_same_boxes,
+    drawn,
+    save_changed,
+    save_convnext_model,
+    save_preset_model,
+)
 from families import ONE_STAGE, TRANSFORMERS
 
 from mmda import apis
@@ -145,3 +153,10 @@ def test_where_the_file_goes(tmp_path, monkeypatch):
         apis.export(model, tmp_path / model, overwrite=True)
     with pytest.raises(InputError, match="Use onnx or native"):
         apis.export(model, format="tflite")
+
+
+def test_a_convnext_student_gives_pytorchs_boxes(tmp_path):
+    model = save_convnext_model(tmp_path)
+    session = onnxruntime.InferenceSession(apis.export(model)["onnx"])
+    for image in (drawn(64, 96), drawn(61, 35)):
+        assert_same_boxes(session.run(None, {"image": image}), apis.Detector(model, precision="float32")(image))

@@ -6,6 +6,7 @@ from mmdet.models.backbones import ResNet
 from mmengine.runner import CheckpointLoader
 from torch import nn
 
+from mmda.models.backbones.convnext import OUTPUT_NORMS, TimmConvNeXt
 from mmda.models.weights.files import ADAPTOR, load_weights, read_weights
 from mmda.models.weights.hub import is_hub_name
 
@@ -21,7 +22,7 @@ def init_backbone(backbone: Any, last_stage: nn.Module | None, pretrained: bool)
     name = init_cfg["checkpoint"]
     if not pretrained:
         return
-    if not (isinstance(backbone, ResNet) or is_hub_name(name)):
+    if not (isinstance(backbone, ResNet | TimmConvNeXt) or is_hub_name(name)):
         backbone.init_weights()  # others rename keys in their own ways
         return
     if "://" in name and not is_hub_name(name):
@@ -31,7 +32,7 @@ def init_backbone(backbone: Any, last_stage: nn.Module | None, pretrained: bool)
         state = read_weights(name, BACKBONE_REMEDY)["state_dict"]
     if prefix := init_cfg.get("prefix", "").rstrip("."):
         state = {key.removeprefix(f"{prefix}."): value for key, value in state.items() if key.startswith(f"{prefix}.")}
-    load_weights(backbone, state, name, optional=(ADAPTOR, "conv_offset", *_plugin_names(backbone)))
+    load_weights(backbone, state, name, optional=(ADAPTOR, OUTPUT_NORMS, "conv_offset", *_plugin_names(backbone)))
     if last_stage is not None:
         load_weights(last_stage, state, name)
 
