@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from mmda.datasets.batch import Sample
-from mmda.datasets.resize import Resize
 from mmda.formats import Detections
 from mmda.geometry import nested
 from mmda.inference.predictor import Predictor
@@ -33,7 +32,11 @@ class FoundationLabeller:
         BatchedFasterRCNN.make_room(stored.spec(), MOST_BOXES)
         detector, _ = build_stored(stored, min_score)
         self.predictor = Predictor(detector, precision)
-        self.tokenizer = Tokenizer(_with_headroom(detector.data_preprocessor.resize), foundation, precision)
+        # Its window is as small as the source's images. A target with more pixels would lose small objects in it.
+        window = detector.data_preprocessor.resize
+        self.headroom = float(np.clip(np.sqrt(ROOM / (window.long_side * window.short_side)), 1, HEADROOM))
+        long, short = (round(side * self.headroom) for side in (window.long_side, window.short_side))
+        self.tokenizer = Tokenizer(replace(window, long_side=long, short_side=short), foundation, precision)
 
     def __call__(self, images: Sequence[np.ndarray]) -> list[Detections]:
         return [self._label(image) for image in images]
@@ -41,12 +44,6 @@ class FoundationLabeller:
     def _label(self, image: np.ndarray) -> Detections:
         batch = token_batch([Sample(self.tokenizer(image, self.tokenizer.zooms[0]))])
         return without_parts(self.predictor.detect(batch, image.shape[:2]))
-
-
-def _with_headroom(window: Resize) -> Resize:
-    """The window is as small as the source's images. A target with more pixels would lose its small objects in it."""
-    factor = float(np.clip(np.sqrt(ROOM / (window.long_side * window.short_side)), 1, HEADROOM))
-    return replace(window, long_side=round(window.long_side * factor), short_side=round(window.short_side * factor))
 
 
 def without_parts(found: Detections) -> Detections:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -50,6 +50,10 @@ class Tiling:
     def __post_init__(self) -> None:
         if len(self.tile) != 2 or min(self.tile) < 1 or self.span < 1:
             raise InputError("tiling needs a tile of two sides of 1 or more, and a span of 1 or more.")
+
+    def widened(self, factor: float) -> "Tiling":
+        """For a look that takes `factor` times the side at the same scale."""
+        return replace(self, tile=tuple(round(side * factor) for side in self.tile), span=max(self.span / factor, 1))
 
     def is_full(self, scores: np.ndarray) -> bool:
         """Whether a look's limit may have cut off boxes that matter."""

@@ -44,13 +44,17 @@ class Run:
         yield
         self.seconds[name] = time.process_time() - started
 
+    def pseudo_labelled(self, sets: DomainSets, stream: str, *, labels: str, **settings: Any) -> DomainSets:
+        """The aliases and chosen classes apply to a user's file. The run's own has them already."""
+        given = labels not in self.made
+        data = self.cfg.data if given else {}
+        return with_pseudo_labels(sets, stream, labels=labels, data=data, given=given, **settings)
+
     def examples(self, seeds: Mapping[str, Any] | None = None) -> LabelSet:
         """The source. Without one, the target with its `seeds`: `labels`, a `threshold` and `unsure`."""
         sets = self.sets
         if seeds and seeds["labels"]:
-            given = seeds["labels"] not in self.made
-            data = self.cfg.data if given else {}
-            sets = with_pseudo_labels(sets, sets.lead, **seeds, data=data, given=given, quiet=True)
+            sets = self.pseudo_labelled(sets, sets.lead, **seeds, quiet=True)
         return sets.train[sets.lead]
 
     def tiling(self, images: LabelSet) -> Tiling:

@@ -82,7 +82,8 @@ class Label(Phase):
 
     def work(self) -> None:
         labeller = self.build()
-        self.write(self.find(labeller, self.run.tiling(self.run.examples(self.seeds))))
+        tiling = self.run.tiling(self.run.examples(self.seeds)).widened(getattr(labeller, "headroom", 1))
+        self.write(self.find(labeller, tiling))
 
     def find(self, labeller: Labeller, tiling: Tiling) -> dict[int, Detections]:
         """By each image's number in its stream."""

@@ -21,7 +21,6 @@ from mmda.models.detectors.base import Detector
 from mmda.models.weights.hub import Download, is_hub_name
 from mmda.pipeline.announce import announce_scale
 from mmda.pipeline.phases.base import PHASES, Phase, Run
-from mmda.pipeline.pseudo_labels import with_pseudo_labels
 from mmda.pipeline.resolve import complete, fit_to_data
 from mmda.pipeline.starting import keep_trained_banks, load_starting_weights
 from mmda.runs.checkpoints import list_checkpoints, read_checkpoint
@@ -101,10 +100,8 @@ class Train(Phase):
     ) -> DomainSets:
         sets = replace(self.run.sets, train={stream: self.run.sets.train[stream] for stream in self.streams})
         for stream, own in pseudo_labels.items():
-            given = own["labels"] not in self.run.made
             keep = kept_unlisted(resumed.get(LABELS.format(stream)), len(sets.train[stream].images))
-            data = self.cfg.data if given else {}
-            sets = with_pseudo_labels(sets, stream, **own, data=data, given=given, quiet=quiet, keep_unlisted=keep)
+            sets = self.run.pseudo_labelled(sets, stream, **own, quiet=quiet, keep_unlisted=keep)
         return sets
 
     def scored(self) -> dict[str, Any]:
