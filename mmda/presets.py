@@ -11,6 +11,7 @@ DEFAULT_PRESET, DEFAULT_METHOD = "committee", "fused"
 SOURCE_FREE = "source-free"  # the default method, where there are no labels
 PLAIN_PRESET = "small"  # the default for other methods, and for a Faster R-CNN of the user's
 FAMILY_PRESETS = {"OneStageDetector": "one-stage", "TransformersDetector": "transformers"}  # chosen by --init
+CONVNEXT = CONFIG_DIR / "_base_" / "parts" / "convnext.py"
 _PRESETS = CONFIG_DIR / "_base_" / "presets"
 
 

@@ -1,6 +1,7 @@
 """`adapt`: a preset and a method, pointed at the user's own files."""
 
 import os
+import re
 import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -19,6 +20,7 @@ from mmda.pipeline import driver
 from mmda.pipeline.launch import train_in_processes
 from mmda.pipeline.starting import take_architecture
 from mmda.presets import (
+    CONVNEXT,
     DEFAULT_METHOD,
     DEFAULT_PRESET,
     FAMILY_PRESETS,
@@ -28,11 +30,12 @@ from mmda.presets import (
     preset_config,
 )
 from mmda.runs.stored_detector import StoredDetector, read_stored
-from mmda.settings.changes import apply_changes, look_up, merged
+from mmda.settings.changes import apply_changes, look_up
 
 OneSet = StrPath | Mapping[str, Any]
 ImageSet = OneSet | Sequence[OneSet]
 _BACKBONE_WEIGHTS = "model.backbone.init_cfg.checkpoint"
+_RESNET_SETTINGS = r"load_from$|model$|model\.neck($|\.in_channels)|model\.backbone(?!\.(init_cfg|frozen_stages))"
 _LENGTHS = ("train_cfg.max_iters", "labeller.length", "default_hooks.checkpoint.interval")
 
 
@@ -137,8 +140,9 @@ def adapt(
     }
     cfg.scale_from_data = True
     settings = {key: value for key, value in settings.items() if value is not None} | dict(options or {})
-    if (convnext := cfg.pop("convnext", None)) and not init and _suit_backbone(settings, convnext.backbone):
-        cfg.model = merged(cfg.model, convnext)
+    is_student = method in (DEFAULT_METHOD, SOURCE_FREE) and preset in (None, DEFAULT_PRESET, PLAIN_PRESET)
+    if is_student and not init and _suit_convnext(settings):
+        cfg.merge_from_dict({"model": Config.fromfile(CONVNEXT)["_convnext"]})
     apply_options(cfg, settings)
     return driver.train(cfg) if gpus == 1 else train_in_processes(cfg, gpus)
 
@@ -177,9 +181,9 @@ def _base_config(preset: str | None, method: str, init: StoredDetector | None, i
     return cfg
 
 
-def _suit_backbone(settings: Mapping[str, Any], convnext: Mapping[str, Any]) -> bool:
-    """Whether the user's settings and weights can be a ConvNeXt's."""
-    if not all(key.split(".")[2] in convnext for key in settings if key.startswith("model.backbone.")):
+def _suit_convnext(settings: Mapping[str, Any]) -> bool:
+    """Whether the user's settings and weights leave room for it. Any others are for the preset's ResNet."""
+    if any(re.match(_RESNET_SETTINGS, key) for key in settings):
         return False
     name = settings.get(_BACKBONE_WEIGHTS)
     if name is None or ("://" in name and not is_hub_name(name)):

@@ -148,3 +148,20 @@ def test_the_weights_choose_the_students_backbone_which_gives_timms_features(nam
         expected = torch.layer_norm(expected.permute(0, 2, 3, 1), [384], eps=1e-6).permute(0, 3, 1, 2)
     assert type(ours).__name__ == kind
     torch.testing.assert_close(ours(pixels)[-1], expected, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "given, kind",
+    [
+        ({}, "TimmConvNeXt"),
+        ({"preset": "small", "options": {"model.backbone.frozen_stages": 0}}, "TimmConvNeXt"),
+        ({"options": {"model.backbone.norm_eval": False}}, "SEAdaptorResNet"),
+        ({"options": {"load_from": "old/student.pth"}}, "SEAdaptorResNet"),
+        ({"method": "se-center"}, "SEAdaptorResNet"),
+        ({"preset": "fpn"}, "SEAdaptorResNet"),
+    ],
+)
+def test_settings_for_a_resnet_keep_it(given, kind, monkeypatch):
+    monkeypatch.setattr("mmda.pipeline.driver.train", lambda cfg: cfg)
+    backbone = apis.adapt("source", "target", "out", **given).model.backbone
+    assert backbone.type == kind and "_delete_" not in backbone and ("depth" in backbone) == ("ResNet" in kind)

@@ -247,3 +247,9 @@ def test_a_lost_labellers_faint_boxes_neither_zoom_nor_fill_the_labels(monkeypat
     lead = Member("", lambda piece: carpet, same_classes(1))
     assert labelling.find_zoom(lead, [record] * 16, tiling) == 1
     assert labelling.Labelling([lead], tiling, 1, 0.15)(record).scores.tolist() == carpet.scores[:50].tolist()
+
+
+def test_headroom_lets_a_somewhat_larger_target_be_seen_whole_and_keeps_the_field_of_view():
+    plain, crops = Tiling((360, 360)), Tiling((360, 360), span=3)
+    assert plain.excess((640, 480)) > 1 == plain.widened(1.5).excess((640, 480))
+    assert crops.widened(1.5).usual_frame((1080, 1080)) == (540, 540) and crops.widened(1.5).span == 2

@@ -124,15 +124,19 @@ def prediction_seconds(detector: Callable[[np.ndarray], Detections], pair: Pair)
     return float(np.median(seconds))
 
 
+def figures(scores: dict[str, Any], pair: Pair) -> str:
+    own = scores["per_class"][pair.only] if pair.only else scores
+    return f"{own['AP50']:.1f} / {own['AP']:.1f}"
+
+
 def column(pair: Pair, folder: Path) -> dict[str, str]:
     """For each row: AP50 / AP, processor minutes, and milliseconds an image."""
     runs = {path.parent.name: json.loads(path.read_text()) for path in folder.glob("*/results.json")}
     cells = {}
 
     def add(row: str, scores: dict[str, Any], seconds: float, prediction: float | None) -> None:
-        own = scores["per_class"][pair.only] if pair.only else scores
         times = [f"{seconds / 60:.0f} min"] * bool(seconds) + ([f"{prediction * 1000:.0f} ms"] if prediction else [])
-        cells[row] = f"{own['AP50']:.1f} / {own['AP']:.1f} ({', '.join(times)})"
+        cells[row] = figures(scores, pair) + f" ({', '.join(times)})" * bool(times)
 
     def add_run(row: str, run: str, student: bool = False) -> None:
         if not (results := runs.get(run)):
@@ -148,6 +152,8 @@ def column(pair: Pair, folder: Path) -> dict[str, str]:
 
     add_run("Source only", "source")
     add_run("SE + center", "se-center")
+    if "default" in runs:
+        add("Source only, the student's start", runs["default"]["source_only_scores"]["target"], 0, None)
     for name, scores in runs.get("downloads", {}).items():
         add(f"`{name.removeprefix('hf://')}`", scores, 0, scores["seconds"])
     for student, title in ((True, "`small`"), (False, "The default")):

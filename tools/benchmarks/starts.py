@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from accuracy import OWLVIT, STREET_WORDS, Pair, folder_of, pairs_in, table
+from accuracy import OWLVIT, STREET_WORDS, Pair, figures, folder_of, pairs_in, table
 
 from mmda import apis
 from mmda.errors import InputError
@@ -70,7 +70,7 @@ def column(pair: Pair, folder: Path) -> dict[str, str]:
 
     def cell(*names: str, student: bool = True) -> str:
         found = [(student and runs[n].get("student_scores")) or runs[n]["scores"] for n in names if n in runs]
-        return ", ".join(_figures(own["target"], pair) for own in found)
+        return ", ".join(figures(own["target"], pair) for own in found)
 
     return {
         "Source only": cell("source"),
@@ -80,15 +80,10 @@ def column(pair: Pair, folder: Path) -> dict[str, str]:
         "`small`, oracle": cell("oracle"),
         "Plain training on the source and those 10": cell("plain-None"),
         "The same on 10 random ones": cell(*(f"plain-{draw}" for draw in range(DRAWS))),
-        "OWL-ViT": _figures(runs["downloads"][OWLVIT], pair) if "downloads" in runs else "",
+        "OWL-ViT": figures(runs["downloads"][OWLVIT], pair) if "downloads" in runs else "",
         "Class names alone": "refused" if (folder / "names/refused.txt").exists() else cell("names", student=False),
         "Its student": cell("names"),
     }
-
-
-def _figures(scores: dict[str, Any], pair: Pair) -> str:
-    own = scores["per_class"][pair.only] if pair.only else scores
-    return f"{own['AP50']:.1f} / {own['AP']:.1f}"
 
 
 def main() -> None:

@@ -8,16 +8,3 @@ _detector = dict(
     roi_head=dict(bbox_roi_extractor=dict(featmap_strides=[4, 8, 16, 32], finest_scale=28)),
 )
 _views = dict(pipeline=[dict(type="Patchwork", side=352, pieces=[1, 2, 4, 4], zoom=(0.6, 1.6))])
-
-# What `mmda adapt` puts over `model`, unless it is given a detector, or a ResNet's weights or settings.
-convnext = dict(
-    backbone=dict(
-        type="TimmConvNeXt",
-        dims=[48, 96, 192, 384],
-        depths=[2, 2, 6, 2],
-        out_indices=(0, 1, 2, 3),
-        frozen_stages=1,
-        init_cfg=dict(type="Pretrained", checkpoint="hf://timm/convnext_femto.d1_in1k"),
-    ),
-    neck=dict(in_channels=[48, 96, 192, 384]),
-)
