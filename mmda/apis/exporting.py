@@ -9,7 +9,7 @@ from typing import Any
 
 import mmda.compat  # noqa: F401
 
-from mmda.committee.files import stored_members
+from mmda.committee.files import stored_members, stored_power
 from mmda.errors import InputError
 from mmda.exporting.native.mmdet import mmdet_files
 from mmda.exporting.native.transformers import transformers_files
@@ -68,7 +68,7 @@ def _write_onnx(
     thresholds = class_thresholds(given, model, classes, bool(stored.committee))
     others, lowest = lowest_scores(stored, min_score, thresholds) if thresholds else (None, min_score)
     if stored.committee:
-        graph = committee_model(stored_members(stored, lowest), classes, lowest)
+        graph = committee_model(stored_members(stored, lowest), stored_power(stored), classes, lowest)
     else:
         graph = onnx_model(*build_stored(stored, lowest))
     write_atomically(path, graph if others is None else with_thresholds(graph, classes, thresholds, others))

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mmda.committee.members import Committee, Member, of_pixels
-from mmda.committee.vote import ClassMap
+from mmda.committee.vote import MODEL_POWER, ClassMap
 from mmda.errors import InputError
 from mmda.inference.finder import Finder
 from mmda.inference.predictor import Predictor
@@ -17,6 +17,7 @@ from mmda.runs.stored_detector import StoredDetector, build_stored, from_content
 def committee_content(members: Sequence[Member], others: Sequence[StoredDetector]) -> dict[str, Any]:
     """`members` starts with the student, and `others` has the rest's detectors."""
     return {
+        "power": MODEL_POWER,
         "maps": [[asdict(each) for each in own.maps] for own in members],
         "others": [
             {"name": Path(own.name).name, "model": own.spec(), "classes": own.classes, "state_dict": dict(own.state)}
@@ -40,6 +41,12 @@ def stored_members(stored: StoredDetector, min_score: float | None) -> list[tupl
         raise InputError(f"{stored.name} does not describe a committee: {error}") from error
 
 
+def stored_power(stored: StoredDetector) -> int:
+    if (power := (stored.committee or {}).get("power")) not in (1, 2):
+        raise InputError(f"{stored.name} does not describe a committee: its vote has the power {power!r}.")
+    return power
+
+
 def build_finder(
     stored: StoredDetector, min_score: float | None = None, precision: str = "auto", labels: Sequence[int] = ()
 ) -> Finder:
@@ -48,4 +55,4 @@ def build_finder(
         return Predictor(build_stored(stored, min_score)[0], precision, labels or None)
     pairs = [(Predictor(detector, precision), maps) for detector, maps in stored_members(stored, min_score)]
     members = [Member("", of_pixels(predictor.look), maps) for predictor, maps in pairs]
-    return Committee(pairs[0][0], members, min_score, labels)
+    return Committee(pairs[0][0], members, stored_power(stored), min_score, labels)

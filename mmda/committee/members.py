@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmda.committee.vote import MIN_SCORE, ClassMap, vote_on
+from mmda.committee.vote import LABEL_POWER, MIN_SCORE, ClassMap, vote_on
 from mmda.formats import Detections
 from mmda.inference.finder import Finder, relabelled
 from mmda.tiling import Tiling, Window
@@ -34,9 +34,10 @@ def of_pixels(look: Callable[[np.ndarray], Detections]) -> Callable[[Piece], Det
     return lambda piece: look(piece.pixels)
 
 
-def decide(members: Sequence[Member], piece: Piece, most: int | None = None) -> Detections:
+def decide(members: Sequence[Member], piece: Piece, most: int | None = None, power: int = LABEL_POWER) -> Detections:
     present = [(found, own.maps) for own in members if (found := own.look(piece)) is not None]
-    return vote_on([found for found, _ in present], [maps for _, maps in present], piece.pixels.shape[1::-1], most)
+    size = piece.pixels.shape[1::-1]
+    return vote_on([found for found, _ in present], [maps for _, maps in present], size, most, power)
 
 
 def weighed(members: Sequence[Member], pieces: Iterable[Piece]) -> list[Member]:
@@ -72,14 +73,20 @@ class Committee(Finder):
     """Each member looks at every window. `lead` is the first, whose scale and limit hold for all."""
 
     def __init__(
-        self, lead: Finder, members: Sequence[Member], min_score: float | None = None, labels: Sequence[int] = ()
+        self,
+        lead: Finder,
+        members: Sequence[Member],
+        power: int,
+        min_score: float | None = None,
+        labels: Sequence[int] = (),
     ) -> None:
         self.labels: np.ndarray = np.array(labels or range(len(members[0].maps)))
         self.members, self.scout = members, lambda image: relabelled(lead.look(image), self.labels)
         self.tiling: Tiling | None = lead.tiling
+        self.power = power
         self.most = lead.tiling.most_boxes if lead.tiling else None
         self.min_score = MIN_SCORE if min_score is None else min_score
 
     def look(self, image: np.ndarray) -> Detections:
-        found = decide(self.members, Piece(image), self.most)
+        found = decide(self.members, Piece(image), self.most, self.power)
         return relabelled(chosen(found, found.scores >= self.min_score), self.labels)

@@ -18,6 +18,9 @@ from mmda.structures import EMPTY
 SAME_OBJECT = 0.5  # IoU
 MIN_SCORE = 0.01  # of a committee's boxes. Calibrated scores run lower than a detector's own
 TINY = 1e-6
+# Of the mean over the members. In labels, one sure member must not be outvoted by one that misses the object.
+# In a finished model only the order of the boxes counts, and agreement tells more.
+LABEL_POWER, MODEL_POWER = 2, 1
 
 Found = Sequence[Tensor]  # boxes (N, 4), scores (N,) that may be EMPTY, and labels (N,)
 
@@ -43,11 +46,10 @@ def logit(scores: Tensor) -> Tensor:
     return (scores / (1 - scores)).log()
 
 
-def vote(found: Sequence[Found], maps: Sequence[Sequence[ClassMap]], size: Tensor, most: int) -> Found:
+def vote(found: Sequence[Found], maps: Sequence[Sequence[ClassMap]], size: Tensor, most: int, power: int) -> Found:
     """Up to `most` boxes, best first, in an image of `size`: width, then height.
 
-    An object's score is the weighted quadratic mean of each member's best on it. The plain mean would let one
-    member that misses it outvote another that is sure.
+    An object's score is the weighted mean, to this `power`, of each member's best on it.
     """
     weights = torch.tensor([[own.weight for own in member] for member in maps], dtype=torch.float32)
     translated = [_translated(own, member, size) for own, member in zip(found, maps, strict=True)]
@@ -62,13 +64,13 @@ def vote(found: Sequence[Found], maps: Sequence[Sequence[ClassMap]], size: Tenso
     for (boxes, scores), own in zip(translated, weights, strict=True):
         near = paired_iou(places[:, None], boxes[labels]) > SAME_OBJECT
         score, best = torch.where(near, scores[labels].clamp(min=0), 0).max(1)
-        shares.append(own[labels] * score.square())
+        shares.append(own[labels] * score.pow(power))
         corners.append(boxes.flatten(0, 1)[labels * boxes.shape[1] + best])
     share = torch.stack(shares)
     total = share.sum(0)
-    pull = (share / total.clamp(min=TINY**2)).sqrt()[..., None]
+    pull = (share / total.clamp(min=TINY**2)).pow(1 / power)[..., None]
     boxes = (pull * torch.stack(corners)).sum(0) / pull.sum(0).clamp(min=TINY)
-    scores = (total / weights.sum(0).clamp(min=TINY)[labels]).sqrt()
+    scores = (total / weights.sum(0).clamp(min=TINY)[labels]).pow(1 / power)
     scores, order = torch.where(leaders.scores[0] > 0, scores, EMPTY).topk(len(scores))
     return boxes[order], scores, labels[order]
 
@@ -88,7 +90,11 @@ def _translated(found: Found, maps: Sequence[ClassMap], size: Tensor) -> tuple[T
 
 
 def vote_on(
-    found: Sequence[Detections], maps: Sequence[Sequence[ClassMap]], size: Sequence[int], most: int | None = None
+    found: Sequence[Detections],
+    maps: Sequence[Sequence[ClassMap]],
+    size: Sequence[int],
+    most: int | None = None,
+    power: int = LABEL_POWER,
 ) -> Detections:
     """`vote` for arrays."""
     padded = [
@@ -100,6 +106,7 @@ def vote_on(
         for own in found
     ]
     most = most or sum(len(own.scores) for own in found) + 1
-    boxes, scores, labels = (part.numpy() for part in vote(padded, maps, torch.tensor(size, dtype=torch.float32), most))
+    voted = vote(padded, maps, torch.tensor(size, dtype=torch.float32), most, power)
+    boxes, scores, labels = (part.numpy() for part in voted)
     kept = (scores > 0) & (boxes[:, 2:] > boxes[:, :2]).all(1)
     return Detections(boxes[kept].astype(np.float64), scores[kept], labels[kept])

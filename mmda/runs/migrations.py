@@ -11,6 +11,8 @@ _BESIDE_THE_DETECTOR = ("alignment.", "teacher.")
 
 def upgrade_model(content: dict[str, Any]) -> None:
     """A model file or a checkpoint. Version 1 had one family, and the adapter's weights lay among the detector's."""
+    if content["format_version"] < 4 and isinstance(content.get("committee"), dict):
+        content["committee"]["power"] = 2  # its vote was always the quadratic mean
     if content["format_version"] > 1 or not isinstance(content.get("model"), dict):
         return
     content["model"] = {**content["model"], "type": "BatchedFasterRCNN"}

@@ -10,7 +10,7 @@ STUDENT, AUDITION = "student.pth", "labellers.json"
 CHECKPOINTS = "iter_*.pth"
 PREDICTIONS, PARTIAL_PREDICTIONS, DRAWN = "predictions.json", "predictions_partial.json", "drawn"
 
-MODEL_VERSION = 3  # of model files, checkpoints and run.json
+MODEL_VERSION = 4  # of model files, checkpoints and run.json
 RESULTS_VERSION = EVIDENCE_VERSION = AUDITION_VERSION = 1
 
 

@@ -122,7 +122,7 @@ def committee(home_model, scenes, tmp_path_factory):
 
 def test_a_committees_file_gives_the_runs_scores_and_holds_the_small_presets_model(committee, mmda, scenes, tmp_path):
     model, results = committee.folder / "model.pth", committee.results
-    assert len(results["members"]) == 3
+    assert results["members"][::3] == ["student", "enlarged student"] and len(results["members"]) == 4
     assert mmda("test", committee.folder / "config.py", model, "--work-dir", tmp_path)["scores"] == results["scores"]
     image = scenes / "hazy_val/0001.png"
     together, alone = (apis.Detector(path)(image) for path in (model, committee.folder / "student.pth"))

@@ -27,6 +27,9 @@ def test_a_vote_by_hand():
     voted = vote_on([own, other], [same_classes(2), [ClassMap([5, 7], 1.0), ClassMap()]], SIZE)
     expected = [[500, 500, 600, 600, 0.8, 1], [0, 0, 100, 108, 0.5**0.5, 0], [200, 200, 300, 300, 0.08**0.5, 0]]
     np.testing.assert_allclose(as_rows(voted), expected, atol=1e-4)
+    plain = vote_on([own, other], [same_classes(2), [ClassMap([5, 7], 1.0), ClassMap()]], SIZE, power=1)
+    expected = [[500, 500, 600, 600, 0.8, 1], [0, 0, 100, 108, 0.7, 0], [200, 200, 300, 300, 0.2, 0]]
+    np.testing.assert_allclose(as_rows(plain), expected, atol=1e-4)
 
 
 def test_scores_and_edges_are_mapped_and_stay_in_the_image():

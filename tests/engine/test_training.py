@@ -32,7 +32,7 @@ def finished(scenes, tmp_path_factory):
 
 def test_a_run_writes_a_plain_model_and_its_results(finished):
     model = torch.load(finished / "model.pth", weights_only=True)
-    assert model["classes"] == ["disc", "square", "triangle"] and model["format_version"] == 3
+    assert model["classes"] == ["disc", "square", "triangle"] and model["format_version"] == 4
     assert {key.split(".")[0] for key in model["state_dict"]} == {"backbone", "neck", "rpn_head", "roi_head"}
     results = json.loads((finished / "results.json").read_text())
     assert (results["format_version"], results["seed"], results["steps"]) == (1, 0, 3)

@@ -18,7 +18,7 @@ from mmda.runs.identity import fingerprint
 V1 = Path(__file__).parent / "v1"
 
 
-@pytest.mark.parametrize("name", ["v1", "v2/one_stage", "v2/transformers", "v3/committee"])
+@pytest.mark.parametrize("name", ["v1", "v2/one_stage", "v2/transformers", "v3/committee", "v4/committee"])
 def test_a_model_gives_its_stored_boxes(name, tmp_path):
     own = V1.parent / name
     apis.predict(own / "model.pth", V1 / "image.png", tmp_path, precision="float32")

@@ -2,7 +2,7 @@
 """Time mmda against stock MMDetection, side by side.
 
 Each side runs in a process of its own, so that its peak memory is its own, and the sides take turns.
-Stock computes in float32. mmda is timed at its defaults and, where precision matters, in float32 too.
+Stock is timed at its defaults, and tuned. mmda is timed at its defaults and, where that differs, in float32 too.
 """
 
 import argparse
@@ -18,6 +18,7 @@ from pathlib import Path
 
 import torch
 
+from mmda.models.precision import choose_precision, default_device
 from mmda.report.ablation import as_markdown
 
 # job: {case: timed rounds}
@@ -77,12 +78,14 @@ class Side:
 def measure(root: Path, job: str, case: str, compiled: bool) -> list[dict]:
     settings: dict[str, dict] = {"default": {}}
     if job in ("train", "predict"):
-        settings["float32"] = {"precision": "float32"}
+        if choose_precision("auto", default_device()) != "float32":
+            settings["float32"] = {"precision": "float32"}
         if torch.cuda.is_available():
             settings["amp"] = {"precision": "amp"}
     if job == "train" and compiled:
         settings["compiled"] = {"compile": True}
-    sides = {"stock": Side(job, "stock", root, case, {})}
+    baselines = ["stock", "tuned"] if job in ("train", "predict") else ["stock"]
+    sides = {name: Side(job, name, root, case, {}) for name in baselines}
     sides |= {name: Side(job, "mmda", root, case, options) for name, options in settings.items()}
     warmup = {name: side.ask("time") for name, side in sides.items()}
     rounds = [{name: side.turn("time", case) for name, side in sides.items()} for _ in range(CASES[job][case])]
@@ -95,6 +98,7 @@ def measure(root: Path, job: str, case: str, compiled: bool) -> list[dict]:
             "precision": settings[name].get("precision", "default"),
             "compiled": name == "compiled",
             "stock_seconds": seconds["stock"],
+            "tuned_stock_seconds": seconds[baselines[-1]],
             "mmda_seconds": seconds[name],
             "floor_seconds": sides[name].turn("floor", case) if job == "train" else None,
             "stock_peak_memory_mb": memory["stock"],
@@ -115,9 +119,10 @@ def cells(row: dict) -> dict:
         "Job": row["job"],
         "Case": row["case"],
         "Precision": row["precision"] + (", compiled" if row["compiled"] else ""),
-        "Stock s": f"{stock:.3f}",
+        "Tuned stock s": f"{row['tuned_stock_seconds']:.3f}",
         "mmda s": f"{ours:.3f}",
-        "Ratio": f"{stock / ours:.1f}x",
+        "Ratio": f"{row['tuned_stock_seconds'] / ours:.1f}x",
+        "To untuned stock": f"{stock / ours:.1f}x",
         "Over floor": floor and f"{ours / floor:.2f}x",
         "Peak MB, stock / mmda": f"{row['stock_peak_memory_mb']:.0f} / {row['mmda_peak_memory_mb']:.0f}",
         "First call s": f"{row['stock_warmup_seconds']:.2f} / {row['mmda_warmup_seconds']:.2f}",

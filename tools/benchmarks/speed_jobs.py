@@ -4,7 +4,8 @@ import json
 import os
 import tempfile
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, nullcontext
+from functools import partial
 from pathlib import Path
 
 import mmda.compat  # noqa: F401
@@ -27,7 +28,7 @@ from mmda.datasets.domains import read_domains
 from mmda.demo.scenes import CLASSES, write_set
 from mmda.formats import Detections, match_classes, read_labels
 from mmda.models.allocator import keeping_freed_memory
-from mmda.models.precision import default_device
+from mmda.models.precision import autocast, choose_precision, default_device
 from mmda.pipeline.driver import run_early_phases
 from mmda.presets import preset_config
 from mmda.runs.model_file import model_content
@@ -37,6 +38,7 @@ Call = Callable[[], object]
 SETS = {"small": ((848, 256), "JPEG"), "large": ((2048, 1024), "PNG")}
 IMAGES = {"source": 24, "target": 24}
 FOLDER = {"small": 16, "large": 3}  # images in one timed call
+WORKERS = 2  # of each side's loader
 _FOR_GOOD = ExitStack()  # each side has a process of its own
 
 
@@ -101,6 +103,15 @@ def _stock_dataset(cfg: Config, domain: str) -> object:
     return DATASETS.build({"type": "CocoDataset", **files, "metainfo": {"classes": CLASSES}, "pipeline": pipeline})
 
 
+def _tuned(model: torch.nn.Module, side: str) -> Callable[[], AbstractContextManager]:
+    """Stock with our precision, layout and allocator. torchvision keeps RoIAlign in float32."""
+    if side != "tuned":
+        return nullcontext
+    model.to(memory_format=torch.channels_last)
+    _FOR_GOOD.enter_context(keeping_freed_memory())
+    return partial(autocast, choose_precision("auto", default_device()), default_device())
+
+
 def train(side: str, root: Path, case: str, options: dict) -> Call:
     """Forward, backward and update, on a loaded batch of one source and one target image."""
     cfg = _config(root, case, options)
@@ -112,11 +123,17 @@ def train(side: str, root: Path, case: str, options: dict) -> Call:
         return lambda: runner.train_loop.step(iter([batch]))
     model = StockAdaptation(cfg.model, starting_state(cfg)).to(default_device())
     model.train()
-    optimizer = {key: value for key, value in cfg.optim_wrapper.optimizer.items() if key != "fused"}
+    precision = _tuned(model, side)
+    optimizer = {**cfg.optim_wrapper.optimizer, "fused": side == "tuned"}
     optimizer["lr"] *= cfg.param_scheduler.warmup_start
     optim = build_optim_wrapper(model, {"optimizer": optimizer})
     items = [_stock_dataset(cfg, domain)[0] for domain in IMAGES]
-    return lambda: optim.update_params(model(pseudo_collate(items)))
+    return lambda: optim.update_params(_under(precision, model, pseudo_collate(items)))
+
+
+def _under(precision: Callable[[], AbstractContextManager], call: Callable, *arguments: object) -> object:
+    with precision():
+        return call(*arguments)
 
 
 def predict(side: str, root: Path, case: str, options: dict) -> Call:
@@ -129,10 +146,11 @@ def predict(side: str, root: Path, case: str, options: dict) -> Call:
         path = Path(cfg.work_dir, "model.pth")
         torch.save(model_content(cfg.model, CLASSES, state), path)
         detector = apis.Detector(path, precision=cfg.precision)
+        _FOR_GOOD.enter_context(keeping_freed_memory())  # as `mmda predict` does
         return lambda: detector(files[0]) if amount == "image" else list(detector.over_files(files))
     model = stock_detector(cfg.model, state).to(default_device()).eval()
     model.cfg = Config({"test_dataloader": {"dataset": {"pipeline": stock_pipeline(_scale(cfg), training=False)}}})
-    return lambda: inference_detector(model, files[0] if amount == "image" else files)
+    return partial(_under, _tuned(model, side), inference_detector, model, files[0] if amount == "image" else files)
 
 
 def load(side: str, root: Path, case: str, options: dict) -> Call:
@@ -140,11 +158,11 @@ def load(side: str, root: Path, case: str, options: dict) -> Call:
     cfg = _config(root, "c4", options)
     if side == "mmda":
         os.environ["MMDA_CACHE_DIR"] = cfg.work_dir  # empty, so that the first pass decodes
-        cfg.train_cfg.max_iters = IMAGES["source"]
+        cfg.train_cfg.max_iters, cfg.train_dataloader.num_workers = IMAGES["source"], WORKERS
         loader = _runner(cfg).train_loop.dataloader
     else:
         dataset = torch.utils.data.ConcatDataset([_stock_dataset(cfg, domain) for domain in IMAGES])
-        defaults = {"batch_size": 2, "num_workers": 2, "persistent_workers": True}
+        defaults = {"batch_size": 2, "num_workers": WORKERS, "persistent_workers": True}
         loader = Runner.build_dataloader({"dataset": dataset, "sampler": {"type": "DefaultSampler"}, **defaults})
     return lambda: sum(1 for _ in loader)
 

@@ -21,9 +21,9 @@ SLOTS = 1000  # for a detector that states no limit
 class Vote(nn.Module):
     """Takes each member's three outputs in turn, and fills them up to a fixed length."""
 
-    def __init__(self, maps: Sequence[Sequence[ClassMap]], slots: Sequence[int], most: int) -> None:
+    def __init__(self, maps: Sequence[Sequence[ClassMap]], slots: Sequence[int], most: int, power: int) -> None:
         super().__init__()
-        self.maps, self.slots, self.most = maps, slots, most
+        self.maps, self.slots, self.most, self.power = maps, slots, most, power
 
     def forward(self, image: Tensor, found: list[Tensor], min_score: Tensor) -> tuple[Tensor, ...]:
         padded = []
@@ -32,13 +32,13 @@ class Vote(nn.Module):
             pairs = zip(found[3 * number :], fills, strict=False)
             padded.append([torch.cat(pair).index_select(0, torch.arange(slots)) for pair in pairs])
         size = torch.stack([torch.full((), image.shape[axis]) for axis in (1, 0)]).float()
-        boxes, scores, labels = vote(padded, self.maps, size, self.most)
+        boxes, scores, labels = vote(padded, self.maps, size, self.most, self.power)
         (kept,) = ((scores >= min_score) & (scores > 0) & (boxes[:, 2:] > boxes[:, :2]).all(1)).nonzero(as_tuple=True)
         return boxes[kept], scores[kept], labels[kept]
 
 
 def committee_model(
-    members: Sequence[tuple[Detector, list[ClassMap]]], classes: Sequence[str], min_score: float | None
+    members: Sequence[tuple[Detector, list[ClassMap]]], power: int, classes: Sequence[str], min_score: float | None
 ) -> bytes:
     """Takes the detectors over. The student is the first."""
     student, prefixes = members[0][0], [SCOUT, *(f"member{number}/" for number in range(1, len(members)))]
@@ -48,7 +48,7 @@ def committee_model(
     names = [prefix + name for prefix in prefixes for name in OUTPUTS]
     example = [part for _ in members for part in (torch.zeros(5, 4), torch.zeros(5), torch.zeros(5, dtype=torch.int64))]
     model = trace(
-        Vote([maps for _, maps in members], slots, tiling.most_boxes or sum(slots)),
+        Vote([maps for _, maps in members], slots, tiling.most_boxes or sum(slots), power),
         {"image": torch.zeros(8, 9, 3, dtype=torch.uint8), "found": example, "min_score": torch.zeros(())},
         [(0, 1), [(0,)] * len(names), ()],
         OUTPUTS,
