@@ -18,6 +18,7 @@ from mmda.tiling.windows import OVERLAP, SLACK, Tiling, Window, grid
 PROBES = 9  # windows that stand for a level
 NOISE = 0.1  # the evidence that a window of background may give
 SAME_SCENE = 1.5  # the evidence that a finer level must add to that of the training images' field of view
+AS_TRAINED = 3  # times that, where its objects have their usual size: a finer level also takes texture for objects
 SIZE_PRIOR = 0.5  # objects at twice or half of their size in training count as 2 ** -SIZE_PRIOR of their evidence
 HINT = 0.3  # the score of a scout's box that is worth a full look, in an image that seems empty
 SPLITS = 3  # of a window that is full
@@ -84,7 +85,8 @@ def _best_level(
     whole = Window(0, 0, *levels[0][-1][2:])
     probes = _probes(levels[0], None, [whole])
     found = join([view(window) for window in probes], whole)
-    gain, merits = 1.0, [SAME_SCENE * _plausibility(found, sizes[0])]
+    fit = _plausibility(found, sizes[0])
+    gain, merits = 1.0, [SAME_SCENE * fit * (max(AS_TRAINED * fit**3, 1) if sizes[0] else 1)]
     anything = evidence(found) > NOISE * (len(probes) + 1)
     for windows, size in zip(levels[1:], sizes[1:], strict=True):
         seen, before = probes, found

@@ -114,3 +114,20 @@ def test_looks_grow_no_faster_than_the_pixels():
         finder(scene(side, side, side**2 // 4000)[0])
         counts.append(finder.looks)
     assert counts[1] < 4.5 * counts[0]
+
+
+def test_texture_that_a_finer_level_takes_for_objects_does_not_outweigh_objects_of_the_usual_size():
+    image, boxes = scene(*TILE, 30)
+    image = image.repeat(4, 0).repeat(4, 1)
+    free = np.argwhere(cv2.dilate(image[..., 0], np.ones((29, 29), np.uint8))[:-12:15, :-12:15] == 0) * 15
+    for y, x in free[:: len(free) // 120]:
+        image[y : y + 12, x : x + 12] = 255
+    detector, look = Squares(), Squares().look
+
+    def blind_to_large_ones(window):
+        found = look(window)
+        found.scores[(found.boxes[:, 2] - found.boxes[:, 0]) * TILE[0] / window.shape[1] > 16] = 0.2
+        return found
+
+    detector.look = blind_to_large_ones
+    assert_each_found_once(detector(image), boxes * 4)

@@ -1,6 +1,7 @@
 """timm's small ConvNeXts (Liu et al., 2022) as a backbone, under timm's parameter names."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from mmdet.registry import MODELS
 from mmengine.model import BaseModule
@@ -36,9 +37,9 @@ class TimmConvNeXt(BaseModule):
         from timm.layers import LayerNorm2d  # slow to import
         from timm.models.convnext import ConvNeXt
 
-        network = ConvNeXt(dims=tuple(dims), depths=tuple(depths), conv_mlp=True, num_classes=0)
+        network: Any = ConvNeXt(dims=tuple(dims), depths=tuple(depths), conv_mlp=True, num_classes=0)
         self.stem, self.stages, self.out_indices = network.stem, network.stages, list(out_indices)
-        for stage, width in zip(self.stages, dims, strict=True):
+        for stage, width in zip(network.stages, dims, strict=True):
             for block in stage.blocks:
                 block.conv_dw = _Depthwise(width, width, 7, padding=3, groups=width)
         # Nothing else bounds a stage's output.
