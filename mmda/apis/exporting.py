@@ -13,7 +13,9 @@ from mmda.committee.files import stored_members, stored_power
 from mmda.errors import InputError
 from mmda.exporting.native.mmdet import mmdet_files
 from mmda.exporting.native.transformers import transformers_files
+from mmda.formats import read_images
 from mmda.formats.files import StrPath, absolute, write_atomically
+from mmda.inference.predictor import tiling_of
 from mmda.inference.thresholds import Thresholds, class_thresholds, lowest_scores
 from mmda.models import BatchedFasterRCNN, OneStageDetector, TransformersDetector
 from mmda.models.weights.hub import WEIGHTS, is_hub_name
@@ -30,15 +32,19 @@ def export(
     format: str = "onnx",
     min_score: float | None = None,
     thresholds: Thresholds = None,
+    int8: bool = False,
+    images: StrPath | None = None,
     overwrite: bool = False,
 ) -> dict[str, Any]:
     """Write `out`: a file for the format onnx, and a folder for native. By default it lies beside the model.
 
-    `min_score` and `thresholds` are as for `Detector`.
+    `min_score` and `thresholds` are as for `Detector`. `int8` is calibrated on `images`: target photos or a video.
     """
     model, out = os.fspath(model), None if out is None else Path(out).expanduser()
+    if int8 != (images is not None) or (int8 and format != "onnx"):
+        raise InputError("--int8 and --images go together, and are for ONNX.")
     if format == "onnx":
-        return _write_onnx(model, out, min_score, thresholds, overwrite)
+        return _write_onnx(model, out, min_score, thresholds, images, overwrite)
     if format != "native":
         raise InputError(f"format is {format!r}. Use onnx or native.")
     if thresholds:
@@ -50,7 +56,7 @@ def export(
 
 
 def _write_onnx(
-    model: str, out: Path | None, min_score: float | None, given: Thresholds, overwrite: bool
+    model: str, out: Path | None, min_score: float | None, given: Thresholds, images: StrPath | None, overwrite: bool
 ) -> dict[str, Any]:
     if missing := [name for name in _EXTRA if find_spec(name) is None]:
         raise InputError(f"ONNX export needs {' and '.join(missing)}: install mmda with its [export] extra.")
@@ -59,7 +65,10 @@ def _write_onnx(
     from mmda.exporting.onnx.thresholds import with_thresholds
 
     stored = read_stored(model)
-    default = _named_after(model, ".onnx")
+    if images is not None and stored.committee:
+        raise InputError(f"{model} is a committee, whose time goes to transformers. Give --int8 its student.pth.")
+    calibration = None if images is None else read_images(images)
+    default = _named_after(model, "_int8.onnx" if calibration else ".onnx")
     path = out or default
     if path.is_dir():
         path /= default.name
@@ -67,12 +76,19 @@ def _write_onnx(
     classes = stored.classes or []
     thresholds = class_thresholds(given, model, classes, bool(stored.committee))
     others, lowest = lowest_scores(stored, min_score, thresholds) if thresholds else (None, min_score)
+    result: dict[str, Any] = {"onnx": str(path), "classes": stored.classes, "thresholds": thresholds}
     if stored.committee:
         graph = committee_model(stored_members(stored, lowest), stored_power(stored), classes, lowest)
     else:
-        graph = onnx_model(*build_stored(stored, lowest))
+        detector, _ = build_stored(stored, lowest)
+        graph = onnx_model(detector, classes)
+        if calibration:
+            from mmda.exporting.onnx.int8 import in_8_bits
+
+            graph, found = in_8_bits(graph, calibration, tiling_of(detector), classes)
+            result["int8"] = found | {"left_out": calibration.left_out}
     write_atomically(path, graph if others is None else with_thresholds(graph, classes, thresholds, others))
-    return {"onnx": str(path), "classes": stored.classes, "thresholds": thresholds}
+    return result
 
 
 def _write_native(model: str, out: Path | None, min_score: float | None, overwrite: bool) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Running torch's exporter."""
 
 import logging
+import math
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -30,7 +31,7 @@ def trace(
     An input that is a list of tensors has a list of those, and then `names` names every tensor.
     """
     shapes = _dynamic(list(open_axes))
-    with _quiet():
+    with quiet():
         # Traced here: after a failure, the ONNX exporter would spend minutes on other ways.
         program = torch.export.export(module.eval(), tuple(inputs.values()), dynamic_shapes=shapes, strict=False)
         exported: Any = torch.onnx.export(
@@ -42,6 +43,7 @@ def trace(
             custom_translation_table={
                 torch.ops.mmda.best_survivors.default: _best_survivors,
                 torch.ops.aten._is_all_true.default: _all_true,
+                torch.ops.aten.gelu.default: _gelu,
             },
             verbose=False,
         )
@@ -69,8 +71,17 @@ def _all_true(flags: Any) -> Any:
     return op.Cast(op.ReduceMin(op.Cast(flags, to=onnx.TensorProto.INT32), keepdims=0), to=onnx.TensorProto.BOOL)
 
 
+def _gelu(values: Any, approximate: str = "none") -> Any:
+    """In the order that ONNX Runtime fuses into one pass."""
+    if approximate == "none":
+        gate = op.Erf(op.Div(values, math.sqrt(2)))
+    else:
+        gate = op.Tanh(op.Mul(op.Add(values, op.Mul(op.Pow(values, 3.0), 0.044715)), math.sqrt(2 / math.pi)))
+    return op.Mul(op.Mul(values, op.Add(gate, 1.0)), 0.5)
+
+
 @contextmanager
-def _quiet() -> Iterator[None]:
+def quiet() -> Iterator[None]:
     """The exporter's remarks are about its own workings. The trial says whether the graph is right."""
     before = logging.root.manager.disable
     logging.disable(logging.WARNING)

@@ -46,6 +46,6 @@ class BatchPreprocessor(BaseDataPreprocessor):
         # Whole rows at a time: a last dimension of 3 is too short to vectorise.
         rows = (images.flip(-1) if self.bgr else images).flatten(2).to(torch.float32, copy=True)
         rows.sub_(self.mean.repeat(width)).div_(self.std.repeat(width))
-        pixels = rows.view(batch, height, width, 3)
-        pixels = pixels.masked_fill_(~real_positions(sizes, height, width, 1)[..., None], 0)
-        return pixels.permute(0, 3, 1, 2)
+        values = torch.stack([sizes[:, 0], 3 * sizes[:, 1]], 1)
+        rows.masked_fill_(~real_positions(values, height, 3 * width, 1), 0)
+        return rows.view(batch, height, width, 3).permute(0, 3, 1, 2)
