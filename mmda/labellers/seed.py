@@ -33,12 +33,17 @@ def _grey_negative(image: np.ndarray) -> np.ndarray:
 
 
 AS_THEY_ARE = "as they are"
-# Each with the factor by which it must win. A negative also shows the gaps between objects as objects.
+# Each with the factor by which it must beat the first. A negative also shows the gaps between objects as objects.
 VIEWS: dict[str, tuple[Callable[[np.ndarray], np.ndarray], float]] = {
     AS_THEY_ARE: (np.asarray, 1),
     "with more local contrast": (_local_contrast, 1.03),
-    "as grey negatives": (_grey_negative, 2),
+    "as grey negatives": (_grey_negative, 1.5),
 }
+
+
+def best_view(scores: Mapping[str, float]) -> str:
+    better = [view for view, (_, factor) in VIEWS.items() if scores[view] >= factor * scores[AS_THEY_ARE]]
+    return max(better, key=scores.__getitem__)
 
 
 @LABELLERS.register_module()
@@ -60,12 +65,11 @@ class SeedLabeller:
         """By the verdict's score. An open-vocabulary model has seen every kind of photo, and is slow."""
         if self.model.is_asked:
             return
-        images, merits = [piece.pixels for piece in pieces], {}
-        for view, (_, factor) in VIEWS.items():
+        images, scores = [piece.pixels for piece in pieces], {}
+        for view in VIEWS:
             look = partial(self._look, view)
-            score, _ = label_free_score([(look(own), mirrored(look, own)) for own in images])
-            merits[view] = max(score, FAINT) / factor
-        self.view = max(merits, key=merits.__getitem__)
+            scores[view] = max(label_free_score([(look(own), mirrored(look, own)) for own in images])[0], FAINT)
+        self.view = best_view(scores)
 
     def _look(self, view: str, image: np.ndarray) -> Detections:
         return vote_on([self.model.look(Piece(VIEWS[view][0](image)))], [self.maps], image.shape[1::-1])

@@ -12,7 +12,8 @@ from mmda.committee.calibration import by_name, calibrate_on_seeds
 from mmda.committee.members import Piece
 from mmda.formats import Detections, ImageRecord, match_classes, read_labels
 from mmda.labellers.others.stored import StoredModel
-from mmda.labellers.seed import SeedLabeller
+from mmda.labellers.seed import VIEWS, SeedLabeller, best_view
+from mmda.pipeline.phases.seed import too_few
 from mmda.scoring import score_detections
 
 
@@ -115,3 +116,20 @@ def test_a_target_of_the_opposite_contrast_is_shown_as_negatives(inverted, home_
     labeller.choose_view([Piece(image)])
     assert labeller.view == ("as grey negatives" if inverted else "as they are")
     np.testing.assert_allclose(labeller([image])[0].boxes, [[30, 10, 50, 20]], atol=1e-3)
+
+
+@pytest.mark.parametrize("scores, best", [((1.8, 3.6, 4.9), 2), ((13, 14, 9), 1), ((1, 1.01, 1.4), 0), ((1, 3, 2), 1)])
+def test_false_boxes_in_one_view_do_not_raise_the_bar_for_another(scores, best):
+    assert best_view(dict(zip(VIEWS, scores, strict=True))) == list(VIEWS)[best]
+
+
+@pytest.mark.parametrize("images, least", [(4, 3), (40, 10), (80, 20), (300, 20), (1000, 50)])
+def test_a_few_chance_boxes_are_too_few_seeds(images, least):
+    assert too_few(least - 1, images) and not too_few(least, images)
+
+
+def test_seeds_are_never_looked_for_in_enlarged_images(adapt, home_model, monkeypatch):
+    zoomed = []
+    monkeypatch.setattr("mmda.pipeline.phases.label.find_zoom", lambda lead, *_: zoomed.append(lead.name) or 1)
+    adapt("--init", home_model("FCOS"))
+    assert zoomed == ["FoundationLabeller"]

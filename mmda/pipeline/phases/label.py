@@ -39,6 +39,8 @@ class Label(Phase):
         seeds: A `Seed` phase's boxes, which give the scale where there is no source.
     """
 
+    may_zoom = True
+
     def __init__(
         self,
         *,
@@ -90,7 +92,7 @@ class Label(Phase):
         sets, records = self.run.sets, self.run.sets.train[self.stream].images
         look = of_pixels(lambda image: _best_first(*labeller([image])))
         members = [Member(self.kind.__name__, look, same_classes(len(sets.classes)))]
-        zoom = find_zoom(members[0], records, tiling) if self.run.cfg.get("scale_from_data") else 1
+        zoom = find_zoom(members[0], records, tiling) if self.may_zoom and self.run.cfg.get("scale_from_data") else 1
         if zoom > 1 and is_main_process():
             print(
                 f"The {self.stream}'s objects are small, so it is labelled at {zoom} times its size.", file=sys.stderr

@@ -19,12 +19,18 @@ from mmda.pipeline.phases.label import Label
 from mmda.runs.names import labels_file
 
 OWLVIT = "hf://google/owlvit-base-patch32"
-FEWEST_AN_IMAGE = 0.05  # objects, over all classes
+
+
+def too_few(objects: int, images: int) -> bool:
+    """To learn from: under one in four images, up to 20 in all, or under one in 20 images."""
+    return objects < max(FEWEST, min(images / 4, 20), images / 20)
 
 
 @PHASES.register_module()
 class Seed(Label):
     """Labels the target with `model`: by default the one that the run starts from, or else OWL-ViT."""
+
+    may_zoom = False  # outside its domain, a detector takes enlarged texture for objects
 
     def __init__(self, *, run: Run, name: str, model: str | None = None, **label: Any) -> None:
         self.model, self.aliases = model or run.cfg.get("load_from") or OWLVIT, run.cfg.data.get("aliases") or {}
@@ -57,7 +63,7 @@ class Seed(Label):
             print(f"{self.model} finds most in the target's images {labeller.view}.", file=sys.stderr)
         found = self.find(labeller, tiling)
         sure = np.concatenate([own.labels[own.scores >= self.threshold] for own in found.values()])
-        if len(sure) < max(FEWEST, FEWEST_AN_IMAGE * len(found)):
+        if too_few(len(sure), len(found)):
             raise InputError(
                 f"{self.model} finds next to nothing: {len(sure)} objects of {listed(self.run.sets.classes)} in "
                 f"{len(found)} target images, which is too little to learn from. Label a few of the images, and "
