@@ -165,3 +165,15 @@ def test_settings_for_a_resnet_keep_it(given, kind, monkeypatch):
     monkeypatch.setattr("mmda.pipeline.driver.train", lambda cfg: cfg)
     backbone = apis.adapt("source", "target", "out", **given).model.backbone
     assert backbone.type == kind and "_delete_" not in backbone and ("depth" in backbone) == ("ResNet" in kind)
+
+
+def test_the_convnext_student_trains_and_predicts_in_bfloat16(scenes, tmp_path):
+    options = {"model.backbone.init_cfg": None, "precision": "bfloat16", "model.train_cfg.rcnn.sampler.num": 4}
+    given = {"source_images": scenes / "clear", "pseudo_labels": scenes / "hazy.json", "labellers": ["none"]}
+    results = apis.adapt(scenes / "clear.json", scenes / "hazy", tmp_path, iters=2, options=options, **given)
+    assert results["hardware"]["precision"] == "bfloat16" and 0 < results["history"][-1]["loss"] < 100
+    rounded, exact = (
+        apis.Detector(tmp_path / "model.pth", precision=own, min_score=0)(scenes / "hazy/0001.png").scores[0]
+        for own in ("bfloat16", "float32")
+    )
+    assert rounded == pytest.approx(exact, abs=0.05)
