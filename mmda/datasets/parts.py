@@ -9,7 +9,7 @@ import numpy as np
 from mmda.datasets.batch import Sample
 from mmda.datasets.crops import cropped, pick_corner
 from mmda.datasets.image_cache import load_record
-from mmda.formats import ImageRecord, LabelSet
+from mmda.formats import ImageRecord, LabelSet, load_image
 from mmda.formats.records import ANY_CLASS
 from mmda.structures import IGNORED
 from mmda.tiling import Tiling, Window
@@ -31,6 +31,11 @@ def sample_parts(images: LabelSet, tiling: Tiling, most: int | None) -> list[Par
         records = [records[number] for number in _choose(images, most)]
     share = most // len(records) if most else math.inf
     return [part for record in records for part in _parts(record, tiling, share, rng)]
+
+
+def central_pixels(record: ImageRecord, tiling: Tiling) -> np.ndarray:
+    """The one window that stands for the image."""
+    return tiling.central_window((record.width, record.height)).of(load_image(record.path))
 
 
 def _choose(images: LabelSet, count: int) -> list[int]:

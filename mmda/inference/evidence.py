@@ -11,9 +11,9 @@ import numpy as np
 import torch
 from PIL import Image
 
-from mmda.datasets.parts import spread
+from mmda.datasets.parts import central_pixels, spread
 from mmda.datasets.resize import Resize
-from mmda.formats import Detections, ImageRecord, LabelSet, load_image
+from mmda.formats import Detections, ImageRecord, LabelSet
 from mmda.inference.finder import mirrored
 from mmda.inference.predictor import Predictor, tiling_of
 from mmda.inference.progress_bar import progress_bar
@@ -64,7 +64,7 @@ def gather_evidence(
     work = [(domain, record) for domain, chosen in records.items() for record in chosen]
     seen = []
     for domain, record in progress_bar(own_share(work), "Judging the run"):
-        image = _central(record, tiling)
+        image = central_pixels(record, tiling)
         seen.append({when: look(model, image, domain == "target") for when, model in models.items()})
     looks: dict[str, dict[str, list[Look]]] = {when: defaultdict(list) for when in models}
     for (domain, _), by_model in zip(work, gather_in_order(seen), strict=True):
@@ -110,12 +110,8 @@ def _feature_map(looks: Mapping[str, Sequence[Look]]) -> dict[str, list]:
     return {domain: ((rows - center) @ axes.T).round(4).tolist() for domain, rows in features.items()}
 
 
-def _central(record: ImageRecord, tiling: Tiling) -> np.ndarray:
-    return tiling.central_window((record.width, record.height)).of(load_image(record.path))
-
-
 def _picture(record: ImageRecord, tiling: Tiling, found: Mapping[str, Detections]) -> dict[str, Any]:
-    image, stream = Image.fromarray(_central(record, tiling)), io.BytesIO()
+    image, stream = Image.fromarray(central_pixels(record, tiling)), io.BytesIO()
     image.resize(THUMBNAIL.size(*image.size), reducing_gap=2).save(stream, "JPEG", quality=80)
     return {
         "name": record.name,

@@ -11,24 +11,23 @@ import numpy as np
 import onnx
 from onnxruntime.quantization import QuantType, quantize_static
 
-from mmda.datasets.parts import spread
+from mmda.datasets.parts import central_pixels, spread
 from mmda.errors import InputError
 from mmda.exporting.onnx.tracing import quiet
-from mmda.formats import Detections, ImageRecord, LabelSet, load_image
+from mmda.formats import Detections, ImageRecord, LabelSet
 from mmda.inference.onnx_finder import OUTPUTS, open_session
 from mmda.scoring import score_detections
 from mmda.tiling import Tiling
 
 IMAGES = 32  # half to calibrate on, and half to compare on
 LAYERS = ("Conv", "Gemm")
-FEWEST_CHANNELS = 32  # a narrower layer is depthwise, or gives scores and boxes, and stays in float32
+FEWEST_CHANNELS = 32  # a narrower layer, such as a depthwise one, stays in float32
 SURE_SHARE = 0.5  # of the best score, for a float32 box to count as an object
 AGREEMENT = 90  # AP50
 
 
 def in_8_bits(finished: bytes, images: LabelSet, tiling: Tiling, classes: Sequence[str]) -> tuple[bytes, dict]:
-    records = spread(images.images, IMAGES)
-    windows = [tiling.central_window((own.width, own.height)).of(load_image(own.path)) for own in records]
+    windows = [central_pixels(record, tiling) for record in spread(images.images, IMAGES)]
     graph = _quantised(finished, windows[::2])
     checked = windows[1::2] or windows
     (expected, before), (found, after) = (_run(own, checked) for own in (finished, graph))
